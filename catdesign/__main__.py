@@ -1,0 +1,3 @@
+from catdesign.cli.app import main
+
+main()

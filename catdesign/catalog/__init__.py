@@ -1,0 +1,1 @@
+"""C++ text to facts: components, examples and limits of a catlass tree."""

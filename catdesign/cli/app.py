@@ -1,0 +1,38 @@
+"""The entry point. Command modules import nothing heavy until they run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from catdesign import __version__
+from catdesign.core.errors import InputError, Refusal
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"catdesign {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Design catlass operators for Ascend NPUs, and check existing designs."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2)
+    except Refusal as refusal:
+        for finding in refusal.findings:
+            typer.echo(f"{finding.severity}[{finding.code}]: {finding.full_text().en}", err=True)
+        sys.exit(1)

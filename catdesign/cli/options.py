@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+
+
+CatlassOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--catlass", help="A catlass working tree, copy or git directory. Default: found nearby, or built in."
+    ),
+]
+RefOption = Annotated[str | None, typer.Option("--ref", help="Read this revision from git, not the working tree.")]
+IncludeOption = Annotated[
+    list[Path] | None, typer.Option("--include", help="A folder with the project's own components. May be repeated.")
+]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The form of the output.")]

@@ -1,0 +1,1 @@
+"""A design as files: Markdown, figures and the msopgen prototype."""

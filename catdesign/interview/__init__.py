@@ -1,0 +1,1 @@
+"""The questions that `catdesign new` asks on a terminal."""

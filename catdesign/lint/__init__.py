@@ -1,0 +1,1 @@
+"""Reading and checking design documents, whoever wrote them."""

@@ -1,0 +1,1 @@
+"""The tiling simulator: layouts, schedules, execution and latency."""
