@@ -1,0 +1,138 @@
+"""Ascend chips, their families, and the spellings that people use for them.
+
+The figures in chips.csv come from the platform files of hicann/runtime at 681ef7610d. Memory bandwidth is the published
+one (Ascend/msmodeling at 84fec853d6; asc-devkit for the 950PR), or else derived from the platform file.
+"""
+
+import csv
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from catdesign.core.errors import Refusal
+from catdesign.core.findings import Finding
+from catdesign.core.text import Text, nearest, spelling_key
+
+
+class Buffers(NamedTuple):
+    """On-chip bytes of one AI core."""
+
+    l1: int
+    l0a: int
+    l0b: int
+    l0c: int
+    ub: int
+    bias: int
+
+
+class Family(NamedTuple):
+    name: str
+    arch: str  # catlass's ArchTag
+    npu_arch: int  # the value of CATLASS_ARCH
+    compute_unit: str | None  # msopgen's name for it
+    buffers: Buffers  # of the hardware; a catlass tree states its own
+    usual_chip: str  # stands for the family in estimates
+
+
+_A2_BUFFERS = Buffers(524288, 65536, 65536, 131072, 196608, 1024)
+_950_BUFFERS = Buffers(524288, 65536, 65536, 262144, 253952, 4096)
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family("AtlasA2", "AtlasA2", 2201, "ascend910b", _A2_BUFFERS, "Ascend910B3"),
+        Family("AtlasA3", "AtlasA2", 2201, "ascend910_93", _A2_BUFFERS, "Ascend910_9382"),
+        Family("Ascend950", "Ascend950", 3510, "ascend950", _950_BUFFERS, "Ascend950PR_9589"),
+        Family("Ascend350", "Ascend950", 3510, None, _950_BUFFERS, "Ascend350_355e"),
+    )
+}
+
+
+class Chip(NamedTuple):
+    name: str
+    family: Family
+    cube_cores: int  # each has two vector cores
+    clock_mhz: int
+    l2_bytes: int
+    hbm_gbps: int
+
+
+class Target(NamedTuple):
+    """A chip or a set of chips. A design must be right on each of `core_counts`, and is timed on `chip`."""
+
+    name: str
+    chip: Chip
+    core_counts: tuple[int, ...]
+
+    @property
+    def arch(self) -> str:
+        return self.chip.family.arch
+
+
+@cache
+def all_chips() -> dict[str, Chip]:
+    _, *rows = csv.reader(Path(__file__).with_name("chips.csv").read_text(encoding="utf-8").splitlines())
+    return {
+        name: Chip(name, FAMILIES[family], int(cores), int(clock), int(l2_mib) << 20, int(hbm))
+        for name, family, cores, clock, l2_mib, hbm in rows
+    }
+
+
+def _key(spelling: str) -> str:
+    return re.sub(r"^(huawei|arch|昇腾|ascend|atlas|dav)+", "", spelling_key(spelling))
+
+
+_FAMILY_SPELLINGS = {
+    "AtlasA2": "910b 2201 800ta2 800ia2 300ia2",
+    "AtlasA3": "91093 910c 800ta3 800ia3",
+    "Ascend950": "a5 91095 3510",
+}
+_WITHOUT_ARCH_TAG = re.compile(r"310[bp]?\d?|910(a|pro[ab]|premiuma)?|610.*|200i.*|300i(pro|duo)?")
+
+
+@cache
+def _chips_by_spelling() -> dict[str, tuple[str, list[Chip]]]:
+    chips = all_chips().values()
+    sets = {name: [chip for chip in chips if chip.family.name == name] for name in FAMILIES}
+    sets |= {line: [chip for chip in chips if chip.name.startswith(line)] for line in ("Ascend950PR", "Ascend950DT")}
+    sets |= {chip.name: [chip] for chip in chips}
+    return {
+        key: (name, members)
+        for name, members in sets.items()
+        for key in (_key(name), *_FAMILY_SPELLINGS.get(name, "").split())
+    }
+
+
+def find_target(spelling: str, cores: int | None = None) -> Target | None:
+    found = _chips_by_spelling().get(_key(spelling))
+    if found is None:
+        return None
+    name, members = found
+    usual = members[0].family.usual_chip
+    large_enough = [member for member in members if member.cube_cores >= (cores or 0)]
+    chip = next(
+        (member for member in large_enough if member.name == usual),
+        max(large_enough or members, key=lambda member: member.cube_cores),
+    )
+    if cores is None:
+        return Target(name, chip, tuple(sorted({member.cube_cores for member in members})))
+    if not 1 <= cores <= chip.cube_cores:
+        raise ValueError(f"{name} has at most {chip.cube_cores} cube cores; give 1 to {chip.cube_cores}, not {cores}")
+    return Target(name, chip._replace(cube_cores=cores), (cores,))
+
+
+def parse_target(spelling: str, cores: int | None = None) -> Target:
+    """Raises Refusal for a real chip that catlass lacks, and ValueError for a name that is no chip."""
+    target = find_target(spelling, cores)
+    if target:
+        return target
+    if _WITHOUT_ARCH_TAG.fullmatch(_key(spelling)):
+        cause = Text("catlass has no architecture tag for {soc}.", "catlass 没有 {soc} 对应的 ArchTag。")
+        fix = Text(
+            "It supports Atlas A2 (Ascend910B1 to B4), Atlas A3 (Ascend910_93xx) and Ascend950.",
+            "支持的芯片为 Atlas A2（Ascend910B1 至 B4）、Atlas A3（Ascend910_93xx）和 Ascend950。",
+        )
+        raise Refusal(Finding("arch-mismatch", "error", cause.fill(soc=spelling), fix, about="soc"))
+    names = [name for name, _ in _chips_by_spelling().values()]
+    hint = "".join(f" (did you mean {name}?)" for name in nearest("ascend" + _key(spelling), names))
+    raise ValueError(f"'{spelling}' is not a chip{hint}; give one such as Ascend910B3, or AtlasA2, AtlasA3, Ascend950")

@@ -1,0 +1,214 @@
+"""A finished design: choices, reasons, evidence and assumptions. Templates lay it out and decide nothing."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from catdesign.core.choice import Choice
+from catdesign.core.dtypes import DType
+from catdesign.core.findings import Finding
+from catdesign.core.problem import Extension, Problem, Request, Shape
+from catdesign.core.text import Text
+
+
+class Provenance(NamedTuple):
+    """Which catlass was read. Only `location` may hold a path, and it stays out of documents."""
+
+    location: str
+    revision: str | None = None  # a tag, or else a short commit
+    commit: str | None = None
+    edited: bool = False
+    builtin: bool = False
+
+
+class Table(NamedTuple):
+    """Facts that only some designs have, such as a visitor graph's nodes. A plain string is a name or a number."""
+
+    title: Text
+    columns: tuple[Text, ...]
+    rows: tuple[tuple[Text | str, ...], ...]
+
+
+class Tensor(NamedTuple):
+    name: str
+    role: Literal["input", "output"]
+    dtypes: tuple[DType, ...]  # one for each variant
+    formats: tuple[str, ...]  # msopgen's, one for each variant
+    layouts: tuple[str, ...]  # catlass's, one for each variant
+    shape: str  # as stored: `[M, K]`
+    description: Text
+    in_place: bool = False  # an input that is also the output
+
+
+class Attribute(NamedTuple):
+    name: str
+    type: str  # msopgen's: bool, int, float, list_int
+    default: bool | int | float | tuple[int, ...] | None  # None if it is required
+    description: Text
+
+
+class Part(NamedTuple):
+    """A row of a selection table. Every branch has ArchTag, BlockMmad, BlockEpilogue, BlockScheduler, Kernel."""
+
+    role: str
+    choice: str
+    place: str | None  # header:line
+    reason: Text
+    custom: bool = False
+
+
+class Budget(NamedTuple):
+    buffer: str  # L1, L0A, L0B, L0C, UB or BT
+    used: int
+    capacity: int
+    arithmetic: str
+
+
+class Workspace(NamedTuple):
+    formula: str  # "0" if none is needed
+    bytes: int | None  # the most over the branch's range; None if that has no bound
+    source: str | None = None  # header:line
+    note: Text | None = None
+
+
+class Timing(NamedTuple):
+    """An estimate. `error` is the model's held-out median error as a fraction; None marks a roofline bound."""
+
+    shape: Shape
+    chip: str
+    time_us: float
+    error: float | None
+    bottleneck: str
+    pipes_us: Mapping[str, float]
+
+
+class Load(NamedTuple):
+    """How the tasks of one shape fall on the cores."""
+
+    shape: Shape
+    cores: int
+    tasks: int
+    most_per_core: int
+    idle_cores: int
+    tail_waste: float  # the fraction of tile area that lies outside the matrix
+    core_of_tile: tuple[tuple[int, ...], ...] = ()  # the top left corner of the tile grid
+
+
+class Trial(NamedTuple):
+    """One run in the simulator, against the formula in float64."""
+
+    shape: Shape
+    cores: int
+    matches: bool
+    max_error: float
+    tolerance: float
+    notes: tuple[Text, ...] = ()
+
+
+class Rival(NamedTuple):
+    choice: Choice
+    time_us: float | None
+    reason: Text  # why it lost
+    is_example_default: bool = False
+
+
+class Hop(NamedTuple):
+    """An edge of the data path: `Hop("A", "GM", "L1", "zN")`."""
+
+    data: str
+    source: str
+    destination: str
+    layout: str
+
+
+class Contract(NamedTuple):
+    """A part that catlass lacks, specified exactly enough to be written."""
+
+    level: Extension
+    name: str
+    mathematics: str
+    start_from: str  # the stock header
+    differences: tuple[Text, ...]
+    files: tuple[str, ...]  # to add, relative to the operator's project
+    tables: tuple[Table, ...] = ()  # instructions, types and casts, UB layout, event ids
+    alternative: Text | None = None  # the way with stock components alone, and its estimated cost
+
+
+class Probe(NamedTuple):
+    """A shape to test the finished operator on."""
+
+    shape: Shape
+    purpose: Text
+
+
+class Branch(NamedTuple):
+    tiling_key: int
+    variant: int  # index into the request's variants
+    condition: str  # on the dimensions, in C: `M <= 128 && K > 4096`; empty if the branch takes the whole variant
+    problem: Problem  # narrowed to this branch's region
+    choice: Choice
+    extension: Extension
+    reason: Text  # why this recipe and this example
+    parts: tuple[Part, ...]
+    budgets: tuple[Budget, ...]
+    workspace: Workspace
+    tiling_fields: tuple[tuple[str, str], ...]  # name and type, from the kernel's Params
+    host_checks: tuple[Text, ...]
+    probes: tuple[Probe, ...]
+    path: tuple[Hop, ...]
+    timing: Timing | None = None
+    load: Load | None = None
+    trial: Trial | None = None
+    rivals: tuple[Rival, ...] = ()
+    contracts: tuple[Contract, ...] = ()
+    tables: tuple[Table, ...] = ()
+
+
+class Verdict(NamedTuple):
+    """Why a recipe won or lost."""
+
+    example: str
+    kernel: str
+    chosen: bool
+    reason: Text
+
+
+class Curve(NamedTuple):
+    """Estimated time along the dimension on which a variant's keys divide."""
+
+    variant: int
+    dimension: str
+    sizes: tuple[int, ...]
+    design_us: tuple[float, ...]
+    best_us: tuple[float, ...]  # with each shape tuned alone
+    tiling_keys: tuple[int, ...]
+
+
+class Swap(NamedTuple):
+    """A component that can be replaced later, and what the replacement must keep."""
+
+    component: str
+    options: Text
+    condition: Text
+
+
+class Design(NamedTuple):
+    request: Request
+    catlass: Provenance
+    extension: Extension
+    summary: Text  # what the operator computes
+    mathematics: str  # `out = relu(a @ b + bias)`
+    tensors: tuple[Tensor, ...]
+    attributes: tuple[Attribute, ...]
+    branches: tuple[Branch, ...]
+    verdicts: tuple[Verdict, ...]
+    host_steps: tuple[Text, ...]
+    kernel_steps: tuple[Text, ...]
+    swaps: tuple[Swap, ...]
+    findings: tuple[Finding, ...] = ()  # warnings and notes; a design with an error is refused
+    checked: tuple[str, ...] = ()  # codes of the checks that ran
+    unchecked: tuple[Text, ...] = ()
+    assumptions: tuple[Text, ...] = ()
+    dimension_map: Table | None = None  # from attributes and stored shapes to M, N and K
+    curves: tuple[Curve, ...] = ()
+    mean_loss: float | None = None  # against tuning each shape alone, as a fraction
+    least_cann: str | None = None  # as this catlass states it

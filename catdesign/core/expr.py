@@ -1,0 +1,135 @@
+"""Integer expressions as plain data, with one evaluator for single values and NumPy arrays.
+
+Limits read from headers, workspace sizes and shape preconditions are all kept in this form. An expression is a number,
+a variable's name, or a sequence of an operation and its operands, so it passes through JSON unchanged.
+"""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, reduce
+from typing import Any, TypeAlias
+
+Expr: TypeAlias = "int | str | Sequence[Expr]"
+Value: TypeAlias = Any  # an int, a bool, or an array of either
+
+
+def _choose(condition: Value, if_true: Value, if_false: Value) -> Value:
+    return (condition != 0) * if_true + (condition == 0) * if_false
+
+
+# Written with arithmetic alone, so that Python's integers stay exact and arrays need no second table.
+OPERATIONS: dict[str, Callable[..., Value]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.floordiv,
+    "%": operator.mod,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&&": lambda left, right: (left != 0) & (right != 0),
+    "||": lambda left, right: (left != 0) | (right != 0),
+    "!": lambda value: value == 0,
+    "?": _choose,
+    "min": lambda left, right: _choose(left < right, left, right),
+    "max": lambda left, right: _choose(left > right, left, right),
+    "ceil_div": lambda value, divisor: -(-value // divisor),
+    "round_up": lambda value, multiple: -(-value // multiple) * multiple,
+}
+_RANKS = {"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
+
+
+def _split(expr: Sequence[Expr]) -> tuple[str, Sequence[Expr]]:
+    return str(expr[0]), expr[1:]
+
+
+def evaluate(expr: Expr, values: Mapping[str, Value]) -> Value:
+    """Raises KeyError for a variable without a value."""
+    if isinstance(expr, int):
+        return expr
+    if isinstance(expr, str):
+        return values[expr]
+    name, operands = _split(expr)
+    return OPERATIONS[name](*[evaluate(operand, values) for operand in operands])
+
+
+def variables(expr: Expr) -> set[str]:
+    if isinstance(expr, int | str):
+        return {expr} if isinstance(expr, str) else set()
+    return {name for operand in expr[1:] for name in variables(operand)}
+
+
+def substitute(expr: Expr, values: Mapping[str, Expr]) -> Expr:
+    if isinstance(expr, int | str):
+        return values.get(expr, expr) if isinstance(expr, str) else expr
+    return (expr[0], *[substitute(operand, values) for operand in expr[1:]])
+
+
+def simplify(expr: Expr) -> Expr:
+    """Work out every part that has no variable, and drop the parts that then make no difference."""
+    if isinstance(expr, int | str):
+        return expr
+    name, operands = str(expr[0]), [simplify(operand) for operand in expr[1:]]
+    if all(isinstance(operand, int) for operand in operands):
+        return int(OPERATIONS[name](*operands))
+    match name, operands:
+        case "?", [int(condition), if_true, if_false]:
+            return if_true if condition else if_false
+        case ("*" | "&&", [0, _] | [_, 0]):
+            return 0
+        case ("||", [1, _] | [_, 1]):
+            return 1
+        case ("*" | "&&", [1, other] | [other, 1]) | ("+" | "||", [0, other] | [other, 0]):
+            return other
+        case ("/" | "ceil_div" | "round_up", [other, 1]):
+            return other
+    return (name, *operands)
+
+
+def show(expr: Expr, outer_rank: int = 0) -> str:
+    """The expression in C's notation."""
+    if isinstance(expr, int | str):
+        return str(expr)
+    name, operands = _split(expr)
+    if name in _RANKS:
+        rank = _RANKS[name]
+        shown = f"{show(operands[0], rank)} {name} {show(operands[1], rank + 1)}"
+        return f"({shown})" if rank < outer_rank else shown
+    if name == "?":
+        return "({} ? {} : {})".format(*map(show, operands))
+    return "!" + show(operands[0], 6) if name == "!" else f"{name}({', '.join(map(show, operands))})"
+
+
+_SYMBOLS: dict[type[ast.AST], str] = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%", ast.And: "&&", ast.Or: "||"},
+    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
+}
+
+
+@cache
+def parse_expr(text: str) -> Expr:
+    """Read an expression of our own tables, written in Python's notation; `/` rounds down."""
+    return _convert(ast.parse(text, mode="eval").body)
+
+
+def _convert(node: ast.expr) -> Expr:
+    match node:
+        case ast.Constant(value=int(number)):
+            return number
+        case ast.Name(id=name):
+            return name
+        case ast.BinOp(left=left, op=symbol, right=right) | ast.Compare(left=left, ops=[symbol], comparators=[right]):
+            return (_SYMBOLS[type(symbol)], _convert(left), _convert(right))
+        case ast.BoolOp(op=connective, values=terms):
+            return reduce(lambda left, right: (_SYMBOLS[type(connective)], left, right), map(_convert, terms))
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return ("!", _convert(operand))
+        case ast.IfExp(test=condition, body=if_true, orelse=if_false):
+            return ("?", _convert(condition), _convert(if_true), _convert(if_false))
+        case ast.Call(func=ast.Name(id=name), args=arguments) if name in OPERATIONS:
+            return (name, *map(_convert, arguments))
+    raise ValueError(f"unsupported expression: {ast.unparse(node)}")

@@ -1,0 +1,41 @@
+"""Reading users' text files, and writing files whole or not at all."""
+
+import os
+import shutil
+from pathlib import Path
+
+from catdesign.core.errors import InputError
+from catdesign.core.text import size_text
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030"]
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8, UTF-16 or GBK file, without a BOM and with `\\n` line ends."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}. Check the path and its permissions.", path) from error
+    if len(data) > max_bytes:
+        raise InputError(f"is larger than the limit of {size_text(max_bytes)}. Split it or shorten it.", path)
+    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError("is not UTF-8, UTF-16 or GBK text. Save it as UTF-8.", path)
+    return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that a kill or a full disk leaves the old file whole."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(text.encode())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

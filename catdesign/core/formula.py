@@ -1,0 +1,145 @@
+"""An operator's formula: a small tree around one matrix product. Text is parsed, never run."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from catdesign.core.text import ascii_form, nearest
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 40
+
+
+class Node(NamedTuple):
+    """`op` is product, input, number, an arithmetic operation (add, sub, mul, div, neg) or one of FUNCTIONS."""
+
+    op: str
+    args: tuple["Node", ...] = ()
+    name: str = ""  # of an input; `conv` for a convolution's product
+    value: float = 0.0  # of a number
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for argument in self.args:
+            yield from argument.walk()
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node.name for node in self.walk() if node.op == "input"))
+
+    def __str__(self) -> str:
+        return _show(self, 0)
+
+
+PRODUCT = Node("product")
+
+# The least and the most arguments. The optional ones: leaky_relu(x, slope), rmsnorm(x, weight),
+# layernorm(x, weight, shift).
+FUNCTIONS = {
+    **dict.fromkeys(("relu", "gelu_tanh", "gelu_erf", "silu", "sigmoid", "tanh", "exp", "abs"), (1, 1)),
+    **{"leaky_relu": (1, 2), "min": (2, 2), "max": (2, 2), "clamp": (3, 3)},
+    **{"swiglu": (1, 1), "softmax": (1, 1), "rmsnorm": (1, 2), "layernorm": (1, 3)},
+}
+# These read a whole row of their first argument.
+ROW_FUNCTIONS = frozenset({"swiglu", "softmax", "rmsnorm", "layernorm"})
+DEFAULT_LEAKY_SLOPE = 0.01
+NORM_EPSILON = 1e-6
+
+_SYNONYMS = {
+    "swish": "silu",
+    "leakyrelu": "leaky_relu",
+    "clip": "clamp",
+    "minimum": "min",
+    "maximum": "max",
+    "rms_norm": "rmsnorm",
+    "layer_norm": "layernorm",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "gelu_new": "gelu_tanh",
+}
+_OPERATORS: dict[type[ast.operator], str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
+_SYMBOLS = {"add": ("+", 1), "sub": ("-", 1), "mul": ("*", 2), "div": ("/", 2)}
+
+
+def parse_formula(text: str) -> Node:
+    """Raises ValueError with the cause. Names are folded to lower case."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"the formula is longer than {MAX_LENGTH} characters")
+    source = " ".join(ascii_form(text).lower().replace("×", "*").replace("−", "-").split())
+    source = re.sub(r"^\w+ ?= ?", "", source)
+    # In `alpha * a @ b` Python would bind the `*` first; the product is one term here.
+    source = re.sub(r"\ba ?@ ?b\b", "matmul(a, b)", source)
+    try:
+        tree = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ValueError(f"'{text[:80]}' is not a formula; write one such as relu(a @ b + bias)") from None
+    formula = _convert(tree, 1)
+    products = {node for node in formula.walk() if node.op == "product"}
+    if len(products) != 1:
+        raise ValueError("the formula needs one product, written a @ b or conv(a, b)")
+    return formula
+
+
+def _convert(node: ast.expr, depth: int) -> Node:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+    match node:
+        case ast.Constant(value=int(number) | float(number)) if not isinstance(number, bool):
+            if not abs(number) < 3.4e38:
+                raise ValueError("a number in the formula is beyond the range of fp32")
+            return Node("number", value=float(number))
+        case ast.Name(id="a" | "b"):
+            raise ValueError("a and b may appear only as the product a @ b or conv(a, b); layouts give transposes")
+        case ast.Name(id=name):
+            return Node("input", name=name)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            inner = _convert(operand, depth + 1)
+            return Node("number", value=-inner.value) if inner.op == "number" else Node("neg", (inner,))
+        case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
+            return Node(_OPERATORS[type(operator)], (_convert(left, depth + 1), _convert(right, depth + 1)))
+        case ast.BinOp(op=ast.MatMult()):
+            raise ValueError("only a @ b can be a matrix product; layouts give transposes")
+        case ast.Call(func=ast.Name(id=name), args=[ast.Name(id="a"), ast.Name(id="b")], keywords=[]) if name in (
+            "matmul",
+            "conv",
+        ):
+            return PRODUCT if name == "matmul" else Node("product", name="conv")
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            return _call(_SYNONYMS.get(name, name), tuple(_convert(argument, depth + 1) for argument in arguments))
+    raise ValueError("a formula holds only + - * /, numbers, input names and functions with positional arguments")
+
+
+def _call(name: str, arguments: tuple[Node, ...]) -> Node:
+    if name == "gelu":
+        raise ValueError(
+            "gelu is ambiguous: write gelu_tanh (the approximation that catlass ships) or gelu_erf (exact)"
+        )
+    if name not in FUNCTIONS:
+        hint = "".join(f" (did you mean {near}?)" for near in nearest(name, FUNCTIONS))
+        raise ValueError(f"'{name}' is not a known function{hint}; use {', '.join(FUNCTIONS)}")
+    least, most = FUNCTIONS[name]
+    if not least <= len(arguments) <= most:
+        raise ValueError(f"{name} takes {least if least == most else f'{least} to {most}'} argument(s)")
+    if name == "leaky_relu" and len(arguments) == 1:
+        arguments += (Node("number", value=DEFAULT_LEAKY_SLOPE),)
+    return Node(name, arguments)
+
+
+def _show(node: Node, outer_rank: int) -> str:
+    if node.op == "product":
+        return "conv(a, b)" if node.name else "(a @ b)" if outer_rank > 1 else "a @ b"
+    if node.op == "input":
+        return node.name
+    if node.op == "number":
+        return (
+            str(int(node.value)) if node.value == math.floor(node.value) and abs(node.value) < 1e9 else repr(node.value)
+        )
+    if node.op == "neg":
+        return "-" + _show(node.args[0], 3)
+    if node.op not in _SYMBOLS:
+        return f"{node.op}({', '.join(_show(argument, 0) for argument in node.args)})"
+    symbol, rank = _SYMBOLS[node.op]
+    right = node.args[1]
+    shown = f"{_show(node.args[0], rank)} {symbol} {_show(right, rank if right.op == 'product' else rank + 1)}"
+    return f"({shown})" if rank < outer_rank else shown

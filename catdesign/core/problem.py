@@ -1,0 +1,146 @@
+"""What is to be computed, free of any catlass component."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from catdesign.core.chips import Target
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import PRODUCT, Node
+from catdesign.core.geometry import Span, Swizzle, Tile
+from catdesign.core.layouts import Layout
+from catdesign.core.text import Language
+
+Kind = Literal["matmul", "batched", "grouped", "symm", "trmm", "sparse", "attention", "mla", "conv2d", "conv3d"]
+Extension = Literal["none", "tile", "block_epilogue", "kernel", "port", "second_op"]
+EXTENSIONS: tuple[Extension, ...] = get_args(Extension)  # from the least new code to the most
+Granularity = Literal["tensor", "token", "channel", "group", "block", "mx"]
+InputShape = Literal["MN", "N", "M", "scalar"]
+Shape = Mapping[str, int]  # one size for each dimension: m, n, k, batch and so on
+
+
+class Scale(NamedTuple):
+    per: Granularity
+    dtype: DType
+    size: int | None = None  # elements that share a scale, for group and block
+    zero_point: Literal["none", "add", "subtract"] = "none"
+
+
+class Operand(NamedTuple):
+    dtype: DType
+    layout: Layout = Layout.ROW
+    scale: Scale | None = None
+    ld: int | None = None
+    batch_stride: int | None = None  # 0 when every batch shares the operand
+
+
+class Input(NamedTuple):
+    """A further tensor or scalar that the formula names."""
+
+    name: str
+    shape: InputShape
+    dtype: DType
+    in_place: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    count: int
+    axis: Literal["m", "k", "free"] = "m"  # the problem's size on this axis is the total over all groups
+    list: Literal["cumsum", "counts"] | None = "cumsum"  # None for free shapes
+    dtype: DType = DType.INT64
+
+
+class Attention(NamedTuple):
+    heads: int
+    kv_heads: int
+    qk_dim: int
+    v_dim: int
+    rope_dim: int = 0
+    page: int | None = None  # None for a cache without pages
+    max_pages: int | None = None
+    mask: Literal["none", "causal"] = "none"
+
+
+class Conv(NamedTuple):
+    """One number for each spatial axis."""
+
+    filter: tuple[int, ...]
+    stride: tuple[int, ...]
+    pad: tuple[int, ...]
+    dilation: tuple[int, ...]
+    groups: int = 1
+
+
+class Structure(NamedTuple):
+    side: Literal["left", "right"] | None = None
+    triangle: Literal["upper", "lower"] | None = None
+    transpose: bool = False
+    unit_diagonal: bool = False
+    sparsity: str | None = None
+
+
+class Problem(NamedTuple):
+    """One combination of dtypes and layouts, over a region of shapes. For attention, a and b both hold the QKV type."""
+
+    target: Target
+    a: Operand
+    b: Operand
+    out: Operand
+    dims: Mapping[str, Span]  # every dimension of the kind is present
+    kind: Kind = "matmul"
+    formula: Node = PRODUCT
+    inputs: tuple[Input, ...] = ()
+    typical: tuple[Shape, ...] = ()  # each may name only some dimensions
+    group: Group | None = None
+    attention: Attention | None = None
+    conv: Conv | None = None
+    structure: Structure | None = None
+
+    def input(self, name: str) -> Input:
+        return next(extra for extra in self.inputs if extra.name == name)
+
+
+def dimension_names(kind: Kind) -> tuple[str, ...]:
+    special: dict[Kind, tuple[str, ...]] = {
+        "batched": ("batch", "m", "n", "k"),
+        "attention": ("batch", "q_len", "kv_len"),
+        "mla": ("batch", "q_len", "kv_len"),
+        "conv2d": ("batch", "cin", "cout", "h", "w"),
+        "conv3d": ("batch", "cin", "cout", "d", "h", "w"),
+    }
+    return special.get(kind, ("m", "n", "k"))
+
+
+class Pin(NamedTuple):
+    """The user's own choices, which are still checked."""
+
+    example: str | None = None
+    kernel: str | None = None
+    policy: str | None = None
+    l1: Tile | None = None
+    l0: Tile | None = None
+    swizzle: Swizzle | None = None
+    splitk: int | None = None
+
+
+class Request(NamedTuple):
+    """A whole operator: its variants differ only in dtypes and layouts."""
+
+    op_name: str
+    variants: tuple[Problem, ...]
+    project_dir: str
+    max_extension: Extension = "second_op"
+    max_branches: int = 4  # for each variant
+    fixed_sum_order: bool = False  # K is summed in one order, whatever the shape and the core count
+    pin: Pin = Pin()
+    calibration: Mapping[str, float] | None = None  # latency constants from `catdesign calibrate`
+    description: str = ""
+    scenario: str = ""
+    constraints: str = ""
+    lang: Language = "en"
+
+
+def class_name(op_name: str) -> str:
+    """The OpDef class of an operator, in the form that msopgen turns back into `op_name`."""
+    return "".join(part.capitalize() for part in op_name.split("_"))

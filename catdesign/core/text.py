@@ -1,0 +1,55 @@
+"""Sentences in both of the document's languages."""
+
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal, NamedTuple
+
+Language = Literal["en", "zh"]
+
+
+class Text(NamedTuple):
+    en: str
+    zh: str
+
+    def say(self, language: Language) -> str:
+        return self.zh if language == "zh" else self.en
+
+    def fill(self, **values: object) -> "Text":
+        """Fill `{name}` fields; a value that is itself a Text is taken in each language."""
+        en = {name: value.en if isinstance(value, Text) else value for name, value in values.items()}
+        zh = {name: value.zh if isinstance(value, Text) else value for name, value in values.items()}
+        return Text(self.en.format_map(en), self.zh.format_map(zh))
+
+
+def neutral(words: str) -> Text:
+    """Names and arithmetic, which read the same in both languages."""
+    return Text(words, words)
+
+
+def sentences(parts: Iterable[Text | None]) -> Text:
+    present = [part for part in parts if part]
+    return Text(" ".join(part.en for part in present), "".join(part.zh for part in present))
+
+
+def ascii_form(typed: str) -> str:
+    """Full-width letters, digits and punctuation from a Chinese keyboard as their ASCII forms."""
+    return unicodedata.normalize("NFKC", typed).strip()
+
+
+def spelling_key(typed: str) -> str:
+    """What is left of a name when letter case and separators are ignored."""
+    return "".join(character for character in ascii_form(typed).lower() if character.isalnum())
+
+
+def nearest(typed: str, known: Iterable[str], count: int = 1) -> list[str]:
+    by_key = {spelling_key(name): name for name in known}
+    return [by_key[key] for key in get_close_matches(spelling_key(typed)[:200], by_key, count)]
+
+
+def size_text(byte_count: int) -> str:
+    """Bytes in the largest unit that shows them exactly."""
+    for unit, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if byte_count >= size and byte_count % size == 0:
+            return f"{byte_count // size} {unit}"
+    return f"{byte_count} B"

@@ -1,0 +1,61 @@
+"""What a kernel does with its data, free of catlass's names. Execution and latency both work from this."""
+
+from typing import Literal, NamedTuple
+
+from catdesign.core.chips import Buffers
+from catdesign.core.choice import Epilogue
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import Node
+from catdesign.core.geometry import Swizzle, Tile
+from catdesign.core.problem import Problem
+
+# one_round: core i takes tile i and nothing else.
+Schedule = Literal[
+    "identity", "one_round", "full_load", "aswt", "splitk", "tail_splitk", "single_core_splitk", "streamk"
+]
+# Where quantisation scales are applied. prologue: a vector core widens and scales an operand before the cube reads it.
+# store: FixPipe. epilogue: its steps load them. cube: MX. k_step: a vector core scales the product of each K group.
+Scaling = Literal["none", "prologue", "store", "epilogue", "cube", "k_step"]
+
+
+class Dataflow(NamedTuple):
+    """The mechanism of a kernel and its dispatch policy."""
+
+    schedule: Schedule = "identity"
+    l1a_stages: int = 2
+    l1b_stages: int = 2
+    l0a_stages: int = 2
+    l0b_stages: int = 2
+    l0c_stages: int = 1
+    unit_flag: bool = False
+    preload: bool = False  # the next task's first tiles load during this task's last K step
+    shuffle_k: bool = False
+    single_k_step: bool = False  # all of K is loaded at once, into buffers sized for the L1 tile
+    # All of K of A stays in L1: in the first half with B in the second, or after B.
+    resident_a: Literal["no", "first_half", "after_b"] = "no"
+    scaling: Scaling = "none"
+    # How results reach the vector cores: through a workspace the size of the output, a rotating one, or UB.
+    handover: Literal["workspace", "rotating", "ub"] = "workspace"
+    engine: Literal["cube", "vector"] = "cube"
+    run_time_tiles: bool = False
+
+
+class Plan(NamedTuple):
+    """Only what is really called is here: an epilogue or a bias that the kernel ignores is left out."""
+
+    problem: Problem
+    flow: Dataflow
+    buffers: Buffers
+    l1: Tile
+    l0: Tile
+    cube_a: DType  # the operands as the cube reads them, after any prologue
+    cube_b: DType
+    dtype_c: DType
+    swizzle: Swizzle = Swizzle(1, 0)
+    splitk: int = 1
+    padded: tuple[Literal["a", "b"], ...] = ()
+    bias_input: str | None = None  # added by the cube
+    store_relu: bool = False
+    epilogue: Epilogue | None = None
+    second_pass: Node | None = None
+    dtype_between: DType | None = None
