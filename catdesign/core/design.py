@@ -44,6 +44,7 @@ class Attribute(NamedTuple):
     type: str  # msopgen's: bool, int, float, list_int
     default: bool | int | float | tuple[int, ...] | None  # None if it is required
     description: Text
+    values: tuple[bool | int, ...] = ()  # one for each variant, if the attribute selects the variant
 
 
 class Part(NamedTuple):
