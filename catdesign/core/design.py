@@ -80,6 +80,7 @@ class Timing(NamedTuple):
     error: float | None
     bottleneck: str
     pipes_us: Mapping[str, float]
+    timeline: tuple[tuple[str, float, float], ...] = ()  # pipe, start and end in us, of one core's first steps
 
 
 class Load(NamedTuple):
