@@ -68,7 +68,7 @@ class Choice(NamedTuple):
     store_relu: bool = False  # ReLU as the accumulator is stored
     scheduler: str | None = None
     swizzle: Swizzle | None = None
-    splitk: int = 1
+    splitk: int | None = None  # None if K is not split by a factor, or the factor is not given
     padded: tuple[Literal["a", "b"], ...] = ()  # operands that a prologue copies to an aligned form
     epilogue: Epilogue | None = None
     custom_kernel: bool = False  # `kernel` is the stock kernel that the project's own starts from

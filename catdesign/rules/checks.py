@@ -1,0 +1,140 @@
+"""The one set of checks that `new`, `sim`, `tune` and `lint` share."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from catdesign.core.choice import Choice
+from catdesign.core.findings import Finding, Severity
+from catdesign.core.problem import Problem
+from catdesign.core.text import Text
+from catdesign.rules import hazards
+from catdesign.rules.planning import block_spec, plan_for, policy_values
+from catdesign.rules.recipes import Kernel, Policy, tables
+from catdesign.sim.plan import Plan
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+    from catdesign.catalog.limits import Judgement
+
+OPERAND_TYPES = ("a.dtype", "b.dtype")
+OPERAND_LAYOUTS = ("a.layout", "b.layout")
+# Their tiles are not a GEMM's, so GEMM tile rules do not apply.
+OWN_TILING_KINDS = ("attention", "mla", "conv2d", "conv3d")
+
+
+class Subject:
+    """What is checked. `unknown` names the facts for which `problem` holds only a stand-in.
+
+    They are a.dtype, a.layout (b and out alike), formula, soc, cores, a dimension's name, and `stages` when the
+    policy's arguments may differ from its defaults.
+    """
+
+    def __init__(
+        self, problem: Problem, choice: Choice, catalog: "Catalog", unknown: frozenset[str] = frozenset()
+    ) -> None:
+        self.problem, self.choice, self.catalog, self.unknown = problem, choice, catalog, unknown
+        self.arch = problem.target.arch
+        self.kernel: Kernel | None = tables().kernels.get(choice.kernel or "")
+        self.policy: Policy | None = tables().policies.get(choice.policy.name if choice.policy else "")
+        # `kernel` and `policy` also count as missing when the tables hold no facts about them.
+        given = choice._asdict() | {"kernel": self.kernel, "policy": self.policy, "policy_name": choice.policy}
+        self.missing = unknown | {name for name, value in given.items() if value is None}
+
+    def place(self, *names: str | None) -> tuple[str, ...]:
+        """Where these components are in the user's catlass."""
+        found = (self.catalog.find(name, arch=self.arch) for name in names if name)
+        return tuple(component.place for component in found if component)
+
+    @cached_property
+    def policy_values(self) -> Mapping[str, int]:
+        values = policy_values(self.problem, self.choice, self.catalog)
+        if "stages" in self.unknown:
+            return {name: value for name, value in values.items() if not name.endswith("_STAGES")}
+        return values
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Needs `l1`. A stage count that is not known is taken as one, the least."""
+        return plan_for(self.problem, self.choice, self.catalog, self.policy_values)
+
+    @cached_property
+    def judgement(self) -> "Judgement | None":
+        """What this catlass's headers make of the block, if enough is known to ask."""
+        spec, choice = block_spec(self.problem, self.choice), self.choice
+        if not (spec and choice.l1 and choice.l0) or self.unknown & {*OPERAND_TYPES, *OPERAND_LAYOUTS, "stages"}:
+            return None
+        if self.problem.kind in OWN_TILING_KINDS:
+            return None
+        return self.catalog.limits.block(spec).judge(choice.l1, choice.l0)
+
+
+Check = Callable[[Subject], Iterable[Finding]]
+HAZARDS: dict[str, "Hazard"] = {}
+
+
+class Hazard:
+    """A finding code: its `explain` page and the checks that report it. Header lines on a page are those of v1.6.3."""
+
+    def __init__(self, code: str, title: str, *, wrong_when: str, result: str, fix: str, evidence: str = "") -> None:
+        self.code, self.title, self.wrong_when, self.result = code, title, wrong_when, result
+        self.fix, self.evidence = fix, evidence
+        self.checks: list[tuple[frozenset[str], Check]] = []
+        HAZARDS[code] = self
+
+    def check(self, *needs: str) -> Callable[[Check], Check]:
+        """Register a check that runs only when these Choice fields and facts are known."""
+
+        def register(function: Check) -> Check:
+            self.checks.append((frozenset(needs), function))
+            return function
+
+        return register
+
+    def finding(
+        self,
+        message: Text,
+        fix: Text | None = None,
+        evidence: tuple[str, ...] = (),
+        about: str | None = None,
+        severity: Severity = "error",
+    ) -> Finding:
+        return Finding(self.code, severity, message, fix, evidence, about)
+
+
+@cache
+def all_hazards() -> Mapping[str, Hazard]:
+    for module in pkgutil.iter_modules(hazards.__path__):
+        importlib.import_module(f"{hazards.__name__}.{module.name}")
+    return HAZARDS
+
+
+class Report(NamedTuple):
+    findings: tuple[Finding, ...]
+    compiles: bool | None
+    checked: tuple[str, ...]
+    skipped: Mapping[str, tuple[str, ...]]  # code -> the facts that its checks lacked
+
+
+@cache
+def _runnable(missing: frozenset[str]) -> tuple[list[Check], tuple[str, ...], dict[str, tuple[str, ...]]]:
+    checks, checked, skipped = [], [], {}
+    for code, hazard in sorted(all_hazards().items()):
+        ready = [check for needs, check in hazard.checks if not needs & missing]
+        checks += ready
+        if ready:
+            checked.append(code)
+        elif hazard.checks:
+            skipped[code] = tuple(sorted(min((needs & missing for needs, _ in hazard.checks), key=len)))
+    return checks, tuple(checked), skipped
+
+
+def run_checks(subject: Subject) -> Report:
+    checks, checked, skipped = _runnable(frozenset(subject.missing))
+    judgement = subject.judgement
+    findings = [*(judgement.findings if judgement else ()), *(found for check in checks for found in check(subject))]
+    if judgement is None:
+        skipped = skipped | {"header limits": ("policy, both tiles, dtypes and layouts",)}
+    return Report(tuple(dict.fromkeys(findings)), judgement.compiles if judgement else None, checked, skipped)

@@ -1,0 +1,80 @@
+"""The operands that a recipe accepts, written `dtypes | layouts | scales` in the tables.
+
+The scale part lists granularities (`none` if the scale may be absent), scale dtypes, group sizes, and `zero_point` if
+one is supported. A part that is left out means row-major, and no scale.
+"""
+
+from typing import NamedTuple, get_args
+
+from catdesign.core.dtypes import DType, parse_dtype
+from catdesign.core.layouts import Layout, parse_layout
+from catdesign.core.problem import Granularity, Operand, Problem
+
+# In the order in which a mismatch is reported.
+ASPECTS = ("dtype", "scale.per", "scale.size", "scale.zero_point", "scale.dtype", "layout")
+ROLES = ("a", "b", "out")
+
+
+class Pattern(NamedTuple):
+    dtypes: tuple[DType, ...]
+    layouts: tuple[Layout, ...]
+    granularities: tuple[str, ...]
+    scale_dtypes: tuple[DType, ...]  # any, if empty
+    scale_sizes: tuple[int, ...]  # any, if empty
+    zero_point: bool
+
+    def accepted(self, aspect: str) -> tuple[object, ...]:
+        values: dict[str, tuple[object, ...]] = {
+            "dtype": self.dtypes,
+            "layout": self.layouts,
+            "scale.per": self.granularities,
+            "scale.dtype": self.scale_dtypes,
+            "scale.size": self.scale_sizes,
+            "scale.zero_point": () if self.zero_point else ("none",),
+        }
+        return values[aspect]
+
+
+class Mismatch(NamedTuple):
+    role: str
+    aspect: str
+    given: object
+    accepted: tuple[object, ...]
+
+
+class Form(NamedTuple):
+    a: Pattern
+    b: Pattern
+    out: Pattern
+
+    def mismatches(self, problem: Problem) -> list[Mismatch]:
+        found = []
+        for role, pattern, operand in zip(ROLES, self, (problem.a, problem.b, problem.out), strict=True):
+            for aspect, given in _aspects(operand).items():
+                accepted = pattern.accepted(aspect)
+                if accepted and given not in accepted:
+                    found.append(Mismatch(role, aspect, given, accepted))
+        return found
+
+
+def _aspects(operand: Operand) -> dict[str, object]:
+    scale = operand.scale
+    aspects: dict[str, object] = {"dtype": operand.dtype, "scale.per": scale.per if scale else "none"}
+    if scale:
+        aspects |= {"scale.zero_point": scale.zero_point, "scale.dtype": scale.dtype}
+        aspects |= {"scale.size": scale.size} if scale.size else {}
+    return aspects | {"layout": operand.layout}
+
+
+def parse_pattern(text: str) -> Pattern:
+    dtypes, layouts, scale = (part.split() for part in [*text.split("|"), "", ""][:3])
+    granularities = tuple(word for word in scale if word in (*get_args(Granularity), "none"))
+    others = [word for word in scale if word not in (*granularities, "zero_point")]
+    return Pattern(
+        dtypes=tuple(map(parse_dtype, dtypes)),
+        layouts=tuple(map(parse_layout, layouts)) or (Layout.ROW,),
+        granularities=granularities or ("none",),
+        scale_dtypes=tuple(parse_dtype(word) for word in others if not word.isdigit()),
+        scale_sizes=tuple(int(word) for word in others if word.isdigit()),
+        zero_point="zero_point" in scale,
+    )

@@ -1,0 +1,104 @@
+"""From a choice of components to what they really do (a Plan) and what the headers are asked (a BlockSpec)."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from catdesign.catalog.model import BlockSpec
+from catdesign.core.choice import Choice
+from catdesign.core.dtypes import DType
+from catdesign.core.geometry import Swizzle
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Problem
+from catdesign.rules.recipes import tables
+from catdesign.sim.plan import Dataflow, Plan, Schedule
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+
+# Schedulers that change the order of a kernel which accepts more than one.
+_SCHEDULES: dict[str, Schedule] = {
+    "BlockSchedulerAswt": "aswt",
+    "GemmGroupedAswtTailSplitSwizzle": "aswt",
+    "GemmIdentityBlockSwizzleL1FullLoad": "full_load",
+}
+# The policy constants that can give each stage count, most specific first.
+_STAGE_NAMES = {
+    "l1a_stages": ("L1A_STAGES", "L1_STAGES", "STAGES"),
+    "l1b_stages": ("L1B_STAGES", "L1_STAGES", "STAGES"),
+    "l0a_stages": ("L0A_STAGES", "L0AB_STAGES", "STAGES"),
+    "l0b_stages": ("L0B_STAGES", "L0AB_STAGES", "STAGES"),
+    "l0c_stages": ("L0C_STAGES",),
+}
+_AFTER_NZ_PADDING = {Layout.ROW: Layout.ZN, Layout.COL: Layout.NZ}
+
+
+def policy_values(problem: Problem, choice: Choice, catalog: "Catalog") -> Mapping[str, int]:
+    return catalog.limits.policy_values(problem.target.arch, choice.policy) if choice.policy else {}
+
+
+def cube_dtypes(problem: Problem, choice: Choice) -> tuple[DType, DType]:
+    kernel = tables().kernels.get(choice.kernel or "")
+    return kernel.cube_dtypes if kernel and kernel.cube_dtypes else (problem.a.dtype, problem.b.dtype)
+
+
+def block_layouts(problem: Problem, choice: Choice) -> tuple[Layout, Layout]:
+    """The layouts in which the block finds A and B, after any padding."""
+    kernel = tables().kernels.get(choice.kernel or "")
+    repacked = choice.padded if kernel and kernel.padding == "nz" else ()
+    a, b = problem.a.layout, problem.b.layout
+    return _AFTER_NZ_PADDING.get(a, a) if "a" in repacked else a, _AFTER_NZ_PADDING.get(b, b) if "b" in repacked else b
+
+
+def block_spec(problem: Problem, choice: Choice) -> BlockSpec | None:
+    if not (choice.block and choice.policy and choice.dtype_c):
+        return None
+    (dtype_a, dtype_b), (layout_a, layout_b) = cube_dtypes(problem, choice), block_layouts(problem, choice)
+    operands = (dtype_a, layout_a, dtype_b, layout_b, choice.dtype_c, choice.layout_c, choice.dtype_bias)
+    return BlockSpec(problem.target.arch, choice.block, choice.policy, *operands)
+
+
+def dataflow(choice: Choice, values: Mapping[str, int]) -> Dataflow:
+    kernel = tables().kernels.get(choice.kernel or "")
+    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    stages = {
+        field: next((values[name] for name in names if name in values), 1) for field, names in _STAGE_NAMES.items()
+    }
+    flags = {"unit_flag": bool(values.get("ENABLE_UNIT_FLAG")), "shuffle_k": bool(values.get("ENABLE_SHUFFLE_K"))}
+    flow = Dataflow(**{**stages, **flags, **(policy.flow if policy else {}), **(kernel.flow if kernel else {})})
+    if flow.schedule == "identity" and choice.scheduler in _SCHEDULES:
+        return flow._replace(schedule=_SCHEDULES[choice.scheduler])
+    return flow
+
+
+def plan_for(problem: Problem, choice: Choice, catalog: "Catalog", values: Mapping[str, int] | None = None) -> Plan:
+    """Raises ValueError without an L1 tile. `values` stands in for the policy's own constants."""
+    if choice.l1 is None:
+        raise ValueError("no L1 tile is given; give one, or an example that has one")
+    kernel = tables().kernels.get(choice.kernel or "")
+    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    as_given = kernel is None or choice.custom_kernel
+    epilogue = choice.epilogue
+    epilogue_runs = (
+        epilogue and kernel and (epilogue.policy.name in kernel.epilogues or (epilogue.custom and kernel.epilogues))
+    )
+    bias_is_added = (as_given or (kernel and kernel.takes_bias)) and (policy is None or policy.takes_bias)
+    flow = dataflow(choice, policy_values(problem, choice, catalog) if values is None else values)
+    cube_a, cube_b = cube_dtypes(problem, choice)
+    return Plan(
+        problem=problem,
+        flow=flow,
+        buffers=catalog.buffers.get(problem.target.arch, problem.target.chip.family.buffers),
+        l1=choice.l1,
+        l0=choice.l0 or choice.l1,
+        cube_a=cube_a,
+        cube_b=cube_b,
+        dtype_c=choice.dtype_c or problem.out.dtype,
+        swizzle=choice.swizzle or Swizzle(1, 0),
+        splitk=(choice.splitk or 1) if flow.schedule == "splitk" else 1,
+        padded=choice.padded,
+        bias_input=choice.bias_input if bias_is_added else None,
+        store_relu=choice.store_relu,
+        epilogue=epilogue if as_given or epilogue_runs else None,
+        second_pass=choice.second_pass,
+        dtype_between=choice.dtype_between,
+    )

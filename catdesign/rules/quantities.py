@@ -1,0 +1,67 @@
+"""The variables of the tables' expressions."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+
+from catdesign.core.expr import Expr, Value, show, simplify, substitute
+from catdesign.core.geometry import MAX_DIMENSION, Span, Tile
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Problem
+from catdesign.sim.plan import Plan
+
+# Known only at run time. All others are fixed when the kernel is compiled.
+RUN_TIME_NAMES = {"m": "M", "n": "N", "k": "K", "batch": "batch", "cores": "cores"}
+
+
+def problem_values(problem: Problem) -> dict[str, Value]:
+    """a_bits, a_row, a_col, a_zn, a_nz and a_ld (0 if packed), the same for b and out; integer; groups; group_bits."""
+    values = {"integer": int(problem.a.dtype.is_integer)}
+    for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
+        values |= {f"{role}_bits": operand.dtype.bits, f"{role}_ld": operand.ld or 0}
+        for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ):
+            values[f"{role}_{layout.label.lower()}"] = int(operand.layout is layout)
+    group = problem.group
+    return values | {"groups": group.count if group else 1, "group_bits": group.dtype.bits if group else 0}
+
+
+def tile_values(l1: Tile, l0: Tile) -> dict[str, Value]:
+    return dict(zip(("m1", "n1", "k1", "m0", "n0", "k0"), (*l1, *l0), strict=True))
+
+
+def plan_values(plan: Plan) -> dict[str, Value]:
+    """The problem's values, the tiles, and everything else that the choice fixes."""
+    flow, problem = plan.flow, plan.problem
+    return {
+        **problem_values(problem),
+        **tile_values(plan.l1, plan.l0),
+        **{name: value for name, value in flow._asdict().items() if name.endswith("_stages")},
+        **{f"{name}_size": size for name, size in plan.buffers._asdict().items()},
+        "cube_a_bits": plan.cube_a.bits,
+        "cube_b_bits": plan.cube_b.bits,
+        "c_bits": plan.dtype_c.bits,
+        "out_bits": (plan.dtype_between or problem.out.dtype).bits,
+        "bias_bits": problem.input(plan.bias_input).dtype.bits if plan.bias_input else 0,
+        "splitk": plan.splitk,
+        "pad_a": int("a" in plan.padded),
+        "pad_b": int("b" in plan.padded),
+    }
+
+
+def _edges(span: Span) -> list[int]:
+    """Both ends and their neighbours, which is where a bound or a divisibility rule first breaks."""
+    high = span.high or MAX_DIMENSION
+    return sorted({span.low, min(span.low + 1, high), max(high - 1, span.low), high})
+
+
+def run_time_edges(problem: Problem, names: set[str]) -> Iterator[dict[str, int]]:
+    """The extreme combinations of those run-time variables that are among `names`."""
+    counts = problem.target.core_counts
+    sizes = {"batch": [1], "cores": sorted({counts[0], counts[-1]})}
+    sizes |= {name: _edges(span) for name, span in problem.dims.items()}
+    used = [name for name in RUN_TIME_NAMES if name in names]
+    return (dict(zip(used, point, strict=True)) for point in product(*(sizes[name] for name in used)))
+
+
+def run_time_form(expr: Expr, values: Mapping[str, Value]) -> str:
+    """The expression as host tiling would write it: numbers for what is compiled in, names for the rest."""
+    return show(simplify(substitute(expr, {**values, **RUN_TIME_NAMES})))

@@ -1,0 +1,156 @@
+"""The rule tables: facts about kernels and policies, and the whole recipes made of them.
+
+Each file in `tables/` may hold `terms`, `kernels`, `policies` and `recipes`. Expressions are those of `core.expr`, over
+the variables of `rules.quantities` and the named `terms`. Texts are [English, Chinese].
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import yaml
+
+from catdesign.core.choice import Named, parse_named
+from catdesign.core.dtypes import DType, parse_dtype
+from catdesign.core.expr import Expr, parse_expr, substitute, variables
+from catdesign.core.findings import Severity
+from catdesign.core.geometry import Swizzle, Tile, parse_swizzle, parse_tile
+from catdesign.core.problem import Kind
+from catdesign.core.text import Text
+from catdesign.rules.patterns import Form, parse_pattern
+
+Row = dict[str, Any]
+
+
+class Guard(NamedTuple):
+    """A precondition that catlass does not assert. It must hold at every shape and core count."""
+
+    code: str
+    holds: str
+    rule: Text  # what must hold, and what happens otherwise
+    fix: Text | None = None
+    about: str = "shape"
+    severity: Severity = "error"
+    # True: it limits the operator's domain, so host tiling rejects the other shapes of a range.
+    # False: it must be monotonic in the sizes, and the search keeps every branch inside it.
+    domain: bool = False
+
+
+class Kernel(NamedTuple):
+    name: str
+    call: str  # how it calls its block; the policy must offer the same
+    block: str = "BlockMmad"
+    schedulers: tuple[str, ...] = ()  # those that have the methods it uses; empty if it uses none
+    epilogues: tuple[str, ...] = ()  # the epilogue policies that it really calls
+    takes_bias: bool = False
+    bias_archs: tuple[str, ...] = ()  # where that bias can be used; empty for everywhere
+    flow: Mapping[str, Any] = {}  # fields of sim.plan.Dataflow
+    cube_dtypes: tuple[DType, DType] | None = None  # of A and B after a prologue has widened them
+    # nd: at run time, every operand with unaligned rows. nz, block: the operands that the choice names.
+    padding: Literal["nd", "nz", "block"] | None = None
+    split: str | None = None  # the stock split factor, for a kernel that takes one
+    accumulates_in_workspace: bool = False  # the block's C must be the accumulator's type
+    workspace: str = "0"
+    workspace_note: Text | None = None
+    requires: tuple[Guard, ...] = ()
+    companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
+    host_steps: tuple[Text, ...] = ()
+    kernel_steps: tuple[Text, ...] = ()
+
+    @property
+    def splits_k(self) -> bool:
+        return self.flow.get("schedule") in ("splitk", "tail_splitk", "single_core_splitk", "streamk")
+
+
+class Policy(NamedTuple):
+    name: str
+    calls: tuple[str, ...]
+    reason: Text
+    block: str = "BlockMmad"
+    takes_bias: bool = False
+    asynchronous: bool = False  # returns before the tile is stored
+    flow: Mapping[str, Any] = {}
+    requires: tuple[Guard, ...] = ()
+
+
+class Recipe(NamedTuple):
+    example: str
+    arch: str
+    kernel: Kernel
+    policy: Named
+    forms: tuple[Form, ...]
+    reason: Text
+    kind: Kind = "matmul"
+    when: Mapping[str, tuple[Any, ...]] = {}  # accepted values of further answers: {"group.axis": ["m"]}
+    # Alternatives for the policy's parameters, by name. The first is the example's.
+    settings: tuple[Mapping[str, str], ...] = ({},)
+    scheduler: str | None = None
+    swizzle: Swizzle | None = None  # None: offset 3, and direction 0 when M > N
+    tile_copy: str | None = None
+    epilogue: Named | None = None
+    relu_copy: str | None = None
+    dtype_c: Literal["out", "accumulator"] | DType = "out"
+    variable: bool = False  # a project may vary this kernel
+    tiles: tuple[Tile, Tile] | None = None  # L1 and L0, in place of those read from the example
+    retile: bool = True
+    suits: str = "1"  # the shapes on which it is worth ranking
+    suits_text: Text | None = None
+    effort: int = 0  # steps of complexity above the plainest recipe; each must be paid for in speed
+
+
+class Tables(NamedTuple):
+    terms: Mapping[str, str]
+    kernels: Mapping[str, Kernel]
+    policies: Mapping[str, Policy]
+    recipes: tuple[Recipe, ...]
+
+
+def _text(pair: list[str]) -> Text:
+    return Text(*pair)
+
+
+_pattern = cache(parse_pattern)
+_READERS: dict[str, Any] = {
+    **dict.fromkeys(("rule", "fix", "reason", "workspace_note", "suits_text"), _text),
+    **dict.fromkeys(("schedulers", "epilogues", "calls", "bias_archs"), tuple),
+    **dict.fromkeys(("host_steps", "kernel_steps"), lambda pairs: tuple(map(_text, pairs))),
+    **dict.fromkeys(("policy", "epilogue"), parse_named),
+    **dict.fromkeys(("workspace", "suits"), str),
+    "requires": lambda rows: tuple(Guard(**_read(row)) for row in rows),
+    "companions": lambda rows: tuple((role, name, _text(reason)) for role, name, reason in rows),
+    "cube_dtypes": lambda names: tuple(map(parse_dtype, names)),
+    "forms": lambda rows: tuple(Form(*map(_pattern, row)) for row in rows),
+    "when": lambda row: {answer: tuple(values) for answer, values in row.items()},
+    "settings": lambda rows: tuple({name: str(value) for name, value in row.items()} for row in rows),
+    "swizzle": parse_swizzle,
+    "tiles": lambda pair: tuple(map(parse_tile, pair)),
+    "dtype_c": lambda word: word if word in ("out", "accumulator") else parse_dtype(word),
+}
+
+
+def _read(row: Row) -> Row:
+    return {key: _READERS[key](value) if key in _READERS and value is not None else value for key, value in row.items()}
+
+
+@cache
+def tables() -> Tables:
+    """A key that a record lacks, or a recipe's unknown kernel, fails here."""
+    paths = sorted(Path(__file__).with_name("tables").glob("*.yaml"))
+    files = [yaml.load(path.read_bytes(), yaml.CSafeLoader) for path in paths]
+
+    def merged(section: str) -> Row:
+        return {name: row for file in files for name, row in file.get(section, {}).items()}
+
+    kernels = {name: Kernel(name, **_read(row)) for name, row in merged("kernels").items()}
+    policies = {name: Policy(name, **_read(row)) for name, row in merged("policies").items()}
+    rows = [row for file in files for row in file.get("recipes", [])]
+    recipes = tuple(Recipe(**_read(row | {"kernel": kernels[row["kernel"]]})) for row in rows)
+    return Tables(merged("terms"), kernels, policies, recipes)
+
+
+@cache
+def expression(text: str) -> Expr:
+    """An expression of the tables, with its named terms written out."""
+    parsed, terms = parse_expr(text), tables().terms
+    return substitute(parsed, {name: expression(terms[name]) for name in variables(parsed) if name in terms})

@@ -1,0 +1,471 @@
+# Dense matmul without a vector epilogue. Facts are from the headers and examples of catlass v1.6.3.
+
+terms:
+  tiles: ceil_div(m, m1) * ceil_div(n, n1)
+  k_tiles: ceil_div(k, k1)
+  # How many full-size tiles the output makes, whatever tile is chosen.
+  large_tiles: ceil_div(m, 128) * ceil_div(n, 256)
+  a_stride: a_ld if a_ld else (m if a_col else k)
+  b_stride: b_ld if b_ld else (k if b_col else n)
+  a_rows: k if a_col else m
+  b_rows: n if b_col else k
+  # The operands with each row padded to 512 bytes, and repacked into fractals.
+  a_nd_bytes: a_bits / 8 * a_rows * round_up(m if a_col else k, 4096 / a_bits)
+  b_nd_bytes: b_bits / 8 * b_rows * round_up(k if b_col else n, 4096 / b_bits)
+  a_nz_bytes: a_bits / 8 * round_up(a_rows, 16) * round_up(m if a_col else k, 256 / a_bits)
+  b_nz_bytes: b_bits / 8 * round_up(b_rows, 16) * round_up(k if b_col else n, 256 / b_bits)
+  nz_padding_bytes: pad_a * a_nz_bytes + pad_b * b_nz_bytes
+  # The operands padded to whole L1 tiles.
+  block_padding_bytes: >-
+    pad_a * (a_bits / 8 * round_up(m, m1) * round_up(k, k1)) + pad_b * (b_bits / 8 * round_up(k, k1) * round_up(n, n1))
+  most_splits: 2 if k <= 1024 else 4 if k <= 2048 else 8 if k <= 4096 else 16
+  filling_splits: >-
+    1 if tiles >= cores else cores / tiles if 2 * tiles <= cores else ceil_div(cores, max(cores - tiles, 1))
+  stock_splits: max(min(min(filling_splits, most_splits), k_tiles), 4 if k > 32768 else 2 if k > 8192 else 1)
+
+policies:
+  MmadAtlasA2Pingpong:
+    calls: [plain]
+    reason: [Double-buffers L1 and L0., L1 与 L0 双缓冲。]
+  MmadAtlasA2Preload:
+    calls: [preload, tla_preload]
+    flow: {preload: true}
+    reason:
+      - Double-buffers L1 and L0, and loads the next tile's first operands during the last K step.
+      - L1 与 L0 双缓冲，并在最后一轮 K 计算时预取下一个基本块的数据。
+  MmadAtlasA2PreloadAsync:
+    calls: [plain, callback]
+    asynchronous: true
+    flow: {preload: true}
+    reason:
+      - Issues loads ahead of the cube across tile and group boundaries.
+      - 跨基本块和分组提前发射搬运指令。
+  MmadAtlasA2PreloadAsyncWithCallback:
+    calls: [plain, callback, two_callbacks]
+    asynchronous: true
+    flow: {preload: true}
+    reason:
+      - Issues loads ahead of the cube, and signals the vector cores once a tile is really stored.
+      - 提前发射搬运指令，并在基本块真正写出后通过回调通知 AIV。
+  MmadAtlasA2Small:
+    calls: [plain]
+    flow: {single_k_step: true}
+    reason: [Loads all of K at once and has no K loop over L1., 一次载入整个 K，L1 上没有 K 循环。]
+    requires:
+      - &single_k_step
+        code: small-kernel-range
+        holds: k <= k1
+        rule: [K must fit one L1 tile; a longer K overruns L1., K 必须不超过 L1 的 K 切块，否则 L1 越界。]
+        fix: [Keep a general kernel for longer K., 更长的 K 请使用通用 Kernel 分支。]
+  MmadAtlasA2FullLoadA:
+    calls: [full_load]
+    flow: {resident_a: first_half}
+    reason: [Keeps all of K of an A tile in L1 while B streams past., A 的整条 K 常驻 L1，仅 B 流水搬入。]
+    requires:
+      - code: full-load-fit
+        holds: m1 * round_up(k, 256 / a_bits) * a_bits / 8 <= l1_size / 2
+        rule: [The resident A must fit the first half of L1; beyond it A overwrites B., 常驻的 A 必须放得进 L1 的前一半，否则会覆盖 B。]
+        fix: ["Lower the L1 tile's M, or use a general kernel for this K.", 减小 L1 切块的 M，或对该 K 使用通用 Kernel。]
+      - code: full-load-fit
+        holds: l1b_stages * n1 * k1 * b_bits / 8 <= l1_size / 2
+        about: l1
+        rule: [B's stages must fit the second half of L1., B 的各级缓冲必须放得进 L1 的后一半。]
+        fix: [Lower the L1 tile's N or K., 减小 L1 切块的 N 或 K。]
+  MmadAscend950FullLoadA:
+    calls: [tla_full_load]
+    block: BlockMmadTla
+    takes_bias: true
+    flow: {resident_a: after_b}
+    reason: [Keeps all of K of an A tile in L1 while B streams past., A 的整条 K 常驻 L1，仅 B 流水搬入。]
+    requires:
+      - code: full-load-fit
+        holds: (m1 * round_up(k, 256 / a_bits) * a_bits + l1b_stages * n1 * k1 * b_bits + n1 * bias_bits) / 8 <= l1_size
+        rule: [The resident A and B's stages must fit L1 together., 常驻的 A 与 B 的各级缓冲之和必须放得进 L1。]
+        fix: ["Lower the L1 tile's M, or use a general kernel for this K.", 减小 L1 切块的 M，或对该 K 使用通用 Kernel。]
+  MmadAtlasA2SingleCoreSplitk:
+    calls: [single_core_splitk]
+    reason:
+      - Reuses one operand's L1 tile across output tiles, and adds partial sums atomically.
+      - 在多个输出块之间复用一侧的 L1 数据，部分和用原子加累加。
+  MmadAtlasA2Streamk:
+    calls: [streamk]
+    flow: {preload: true}
+    reason: [Preloads like the general block and can store a partial sum., 带预取，并可写出部分和。]
+  MmadPingpong: &tla_pingpong
+    calls: [tla]
+    block: BlockMmadTla
+    takes_bias: true
+    reason: [The general TLA block; its stage counts are parameters., 通用 TLA Block，各级缓冲数可配。]
+  MmadPingpongMutex: *tla_pingpong
+  MmadAtlasA2DynamicCommon:
+    calls: [dynamic]
+    flow: {preload: true, run_time_tiles: true}
+    reason: [Takes its L1 tile from the tiling data at run time., L1 切块在运行时由 Tiling 数据给出。]
+
+kernels:
+  BasicMatmul:
+    call: plain
+    schedulers: &identity [GemmIdentityBlockSwizzle]
+  BasicMatmulPreload:
+    call: preload
+    schedulers: *identity
+  BasicMatmulTla:
+    call: tla
+    block: BlockMmadTla
+    schedulers: [GemmIdentityBlockSwizzle, BlockSchedulerAswt]
+    takes_bias: true
+    bias_archs: [Ascend950]
+  PaddingMatmul:
+    call: plain
+    schedulers: *identity
+    padding: nd
+    workspace: a_nd_bytes + b_nd_bytes
+    workspace_note: &both_padded [A and B with each row padded to 512 bytes., A、B 每行补齐到 512 字节后的副本。]
+    kernel_steps: &padding_steps
+      - - The vector cores first copy each padded operand to the workspace; the cube cores wait for their flag.
+        - AIV 先把需要 Padding 的输入重排到 Workspace，AIC 等待其同步标志后再开始计算。
+  OptimizedMatmul:
+    call: preload
+    schedulers: *identity
+    padding: nz
+    workspace: nz_padding_bytes
+    workspace_note: [Each padded operand repacked as NZ., 需要 Padding 的输入重排为 NZ 后的副本。]
+    kernel_steps: *padding_steps
+  OptimizedMatmulTla:
+    call: tla_preload
+    block: BlockMmadTla
+    schedulers: *identity
+    padding: block
+    workspace: block_padding_bytes
+    workspace_note:
+      - Each padded operand rounded up to whole L1 tiles. GetWorkspaceSize returns 0, so the caller must provide this.
+      - 需要 Padding 的输入按 L1 切块补齐后的副本。GetWorkspaceSize 返回 0，须由调用方分配。
+    kernel_steps: *padding_steps
+  SmallMatmul:
+    call: plain
+    flow: {schedule: one_round}
+    requires:
+      - code: small-kernel-range
+        holds: tiles <= cores
+        rule:
+          - Each core computes one tile, so tiles beyond the core count are never computed.
+          - 每个核只计算一个基本块，超出核数的基本块不会被计算。
+        fix: [Keep a general kernel for larger outputs., 更大的输出请使用通用 Kernel 分支。]
+      - *single_k_step
+  MatmulFullLoadA:
+    call: full_load
+    schedulers: &full_load [GemmIdentityBlockSwizzleL1FullLoad, GemmIdentityBlockSwizzle]
+  MatmulFullLoadATla:
+    call: tla_full_load
+    block: BlockMmadTla
+    schedulers: *full_load
+    takes_bias: true
+  SplitkMatmul: &splitk
+    call: plain
+    schedulers: [SplitkGemmIdentityBlockSwizzle]
+    flow: {schedule: splitk}
+    split: stock_splits
+    accumulates_in_workspace: true
+    workspace: 4 * splitk * m * n
+    workspace_note: [One M x N matrix of 4-byte partial sums for each slice of K., 每个 K 分片一份 M x N 的 4 字节部分和。]
+    requires: &split_rules
+      - code: split-k
+        holds: splitk <= k_tiles
+        about: splitk
+        rule:
+          - The split factor must not exceed the number of K tiles, or the scheduler's slice length underflows.
+          - 切 K 份数不得超过 K 方向的基本块数，否则调度器的分片长度会下溢。
+        fix: [Lower the factor., 减小切 K 份数。]
+      - &dense_output
+        code: split-k
+        holds: out_ld == 0 or out_ld == n
+        about: out.ld
+        rule: [The reducer writes a flat array and ignores a row stride., 归约按连续数组写出，不支持输出的行跨度。]
+        fix: [Use a packed output or a kernel that does not split K., 使用连续的输出，或改用不切 K 的 Kernel。]
+    companions:
+      - - Reducer
+        - SplitkReduceAdd
+        - [Sums the slices on the vector cores and casts to the output type., 在 AIV 上累加各分片并转换为输出类型。]
+    host_steps: &split_host
+      - - Pass this key's split factor in the kernel's parameters, in place of the one that GetSplitkFactor would give.
+        - 把本分支的切 K 份数写入 Kernel 参数，不使用 GetSplitkFactor 的结果。
+    kernel_steps: &reduce_steps
+      - - The cube cores store partial sums; after a barrier over all cores, the vector cores add them up.
+        - AIC 写出部分和；全核同步后由 AIV 完成累加。
+  PaddingSplitkMatmul:
+    <<: *splitk
+    padding: nd
+    workspace: a_nd_bytes + b_nd_bytes + 4 * splitk * m * n
+    workspace_note:
+      - A and B with rows padded to 512 bytes, and one M x N matrix of partial sums for each slice of K.
+      - A、B 每行补齐到 512 字节后的副本，以及每个 K 分片一份 M x N 的部分和。
+  MultiCoreSplitkMatmulTla:
+    call: tla
+    block: BlockMmadTla
+    schedulers: [SplitkGemmIdentityBlockSwizzle]
+    takes_bias: true
+    flow: {schedule: splitk}
+    split: min(cores / tiles if cores >= tiles else 2, k_tiles)
+    workspace: max(2097152, 4 * splitk * m * n)
+    workspace_note: [One M x N matrix of 4-byte partial sums for each slice of K., 每个 K 分片一份 M x N 的 4 字节部分和。]
+    requires: *split_rules
+    host_steps: *split_host
+    kernel_steps: *reduce_steps
+  TailMultiCoreSplitkMatmulTla:
+    call: tla
+    block: BlockMmadTla
+    schedulers: [TailSplitkGemmIdentityBlockSwizzle]
+    takes_bias: true
+    flow: {schedule: tail_splitk}
+    workspace: max(10485760, 4 * m1 * n1 * cores)
+    workspace_note: [One tile of 4-byte partial sums for each core., 每核一个基本块的 4 字节部分和。]
+    kernel_steps: *reduce_steps
+  SingleCoreSplitkMatmul:
+    call: single_core_splitk
+    schedulers: [SingleCoreSplitkGemmIdentityBlockSwizzle]
+    flow: {schedule: single_core_splitk}
+    padding: nz
+    accumulates_in_workspace: true
+    workspace: nz_padding_bytes + (4 * m * n if out_bits != 32 else 0)
+    workspace_note:
+      - Each padded operand repacked as NZ, and the 4-byte sums when the output is narrower.
+      - 需要 Padding 的输入重排为 NZ 后的副本；输出位宽较小时还有 4 字节的累加结果。
+    requires: [*dense_output]
+    companions:
+      - - Output cast
+        - RemovePaddingNDAndCast
+        - [Casts the sums to the output type; void if that is the accumulator's., 把累加结果转换为输出类型；两者相同时为 void。]
+    kernel_steps:
+      - - Each core stores the first K slice of a tile and adds the later ones atomically.
+        - 每个核先写出基本块的第一个 K 分片，其余分片用原子加累加。
+  StreamkMatmul:
+    call: streamk
+    schedulers: [StreamkGemmIdentityBlockSwizzle]
+    flow: {schedule: streamk}
+    workspace: &streamk_bytes max(2097152, 8 * m1 * n1 * cores)
+    workspace_note: &streamk_note [Two tiles of 4-byte partial sums for each core., 每核两个基本块的 4 字节部分和。]
+    companions:
+      - - Reducer
+        - StreamkReduceAdd
+        - [Sums the tiles of the last round and casts them to the output type., 累加尾轮基本块的部分和并转换为输出类型。]
+    kernel_steps: *reduce_steps
+  StreamkMatmulTla:
+    call: tla
+    block: BlockMmadTla
+    schedulers: [StreamkGemmIdentityBlockSwizzle]
+    takes_bias: true
+    flow: {schedule: streamk}
+    workspace: *streamk_bytes
+    workspace_note: *streamk_note
+    kernel_steps: *reduce_steps
+  DynamicCommonMatmul:
+    call: dynamic
+    schedulers: [DynamicGemmIdentityBlockSwizzle]
+    host_steps:
+      - - Pass this key's L1 tile and swizzle in the tiling data; the block derives its L0 tile.
+        - 通过 Tiling 数据传入本分支的 L1 切块和 Swizzle，L0 切块由 Block 自行推导。
+
+recipes:
+  - &basic
+    example: 00_basic_matmul
+    arch: AtlasA2
+    kernel: BasicMatmul
+    policy: MmadAtlasA2Pingpong
+    settings: [{ENABLE_UNIT_FLAG: not integer}]
+    scheduler: GemmIdentityBlockSwizzle
+    relu_copy: ReluTileCopy
+    forms: &any_layout
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+    reason: [The plainest kernel; it takes any shape and runs on the cube cores alone., 最简单的 Kernel，适用于任意 Shape，只使用 AIC。]
+  - &preload
+    <<: *basic
+    example: 21_basic_matmul_preload_zN
+    kernel: BasicMatmulPreload
+    policy: MmadAtlasA2Preload
+    settings: [{ENABLE_UNIT_FLAG: not integer, ENABLE_SHUFFLE_K: not fixed_sum_order}]
+    effort: 1
+    reason:
+      - Takes any shape on the cube cores alone, and hides the wait between tiles by preloading.
+      - 适用于任意 Shape，只使用 AIC，并通过预取掩盖基本块之间的等待。
+  - &optimized
+    <<: *preload
+    example: 06_optimized_matmul
+    kernel: OptimizedMatmul
+    effort: 2
+    reason:
+      - Preloads, and can first repack an operand whose rows are slow to read.
+      - 带预取，并可先对读取效率低的输入做 Padding 重排。
+  - <<: *basic
+    example: 04_padding_matmul
+    kernel: PaddingMatmul
+    forms: &nd
+      - [fp16 | row col, fp16 | row col, fp16 bf16 fp32]
+      - [bf16 | row col, bf16 | row col, fp16 bf16 fp32]
+      - [fp32 | row col, fp32 | row col, fp16 bf16 fp32]
+      - [int8 | row col, int8 | row col, int32]
+    suits: 0
+    suits_text: [OptimizedMatmul pads as well and also preloads., OptimizedMatmul 同样支持 Padding，且带预取。]
+    effort: 3
+    reason: [Pads rows to 512 bytes before the product., 计算前把每行补齐到 512 字节。]
+  - <<: *basic
+    example: 13_basic_matmul_tla
+    kernel: BasicMatmulTla
+    policy: MmadPingpong
+    relu_copy: null
+    tile_copy: PackedTileCopyTla
+    suits: 0
+    suits_text: &tla_twin [It does the same work as its non-TLA twin., 与对应的非 TLA 版本计算过程相同。]
+    effort: 1
+    reason: [The plain kernel on TLA tensors., 基于 TLA 张量的基础 Kernel。]
+  - <<: *optimized
+    example: 14_optimized_matmul_tla
+    kernel: OptimizedMatmulTla
+    forms: *nd
+    relu_copy: null
+    tile_copy: PaddingPackedTileCopyTla
+    suits: 0
+    suits_text: *tla_twin
+    effort: 3
+  - <<: *basic
+    example: 31_small_matmul
+    kernel: SmallMatmul
+    policy: MmadAtlasA2Small
+    settings: [{STAGES: 1, ENABLE_UNIT_FLAG: 0, ENABLE_SHUFFLE_K: 0}]
+    scheduler: null
+    relu_copy: null
+    suits: large_tiles <= cores and k * a_bits <= 4096
+    suits_text: [It is for one round of tiles and a K of at most 512 bytes., 仅适用于基本块不超过一轮且 K 不超过 512 字节的场景。]
+    effort: -1
+    reason:
+      - One tile per core and one K step, so it has no scheduler and no loop to pay for.
+      - 每核一个基本块、K 只需一轮，省去调度和循环的标量开销。
+  - <<: *basic
+    example: 25_matmul_full_loadA
+    kernel: MatmulFullLoadA
+    policy: MmadAtlasA2FullLoadA
+    scheduler: GemmIdentityBlockSwizzleL1FullLoad
+    swizzle: 1x0
+    relu_copy: null
+    forms: *nd
+    suits: &wide n >= 512 * cores and n >= 8 * m
+    suits_text: &wide_text [It pays only when N is so wide that each core reuses A., 仅当 N 足够大、每个核都能复用 A 时才有收益。]
+    effort: 2
+    reason: &resident [K is short and N is wide; each core loads A once., K 较短而 N 较大，每个核只需载入一次 A。]
+  - &split
+    <<: *basic
+    example: 09_splitk_matmul
+    kernel: SplitkMatmul
+    scheduler: SplitkGemmIdentityBlockSwizzle
+    relu_copy: null
+    dtype_c: accumulator
+    suits: &few_tiles 2 * large_tiles <= cores and k > 1024
+    suits_text: &few_tiles_text [It pays only with few tiles and a long K., 仅当基本块少且 K 较长时才有收益。]
+    effort: 1
+    reason: &idle_cores [The output has too few tiles for the cores; slices of K fill them., 输出的基本块太少，切 K 后才能用满各核。]
+  - <<: *split
+    example: 22_padding_splitk_matmul
+    kernel: PaddingSplitkMatmul
+    forms: *nd
+    effort: 3
+    reason:
+      - Slices of K fill the cores, and rows are first padded to 512 bytes.
+      - 切 K 以用满各核，并先把每行补齐到 512 字节。
+  - <<: *split
+    example: 34_single_core_splitk_matmul
+    kernel: SingleCoreSplitkMatmul
+    policy: MmadAtlasA2SingleCoreSplitk
+    settings: [{L1A_STAGES: 2, L1B_STAGES: 1, L0C_STAGES: 2, ENABLE_UNIT_FLAG: 0}]
+    scheduler: SingleCoreSplitkGemmIdentityBlockSwizzle
+    swizzle: 20x0
+    tiles: [128x256x512, 128x128x128]
+    retile: false
+    forms: &sixteen_bit
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, bf16 fp32]
+    suits: large_tiles >= 8 * cores and k >= 8192
+    suits_text: [It pays only on large shapes that are bound by reading., 仅对读带宽受限的大 Shape 有收益。]
+    effort: 4
+    reason: [A large shape that is bound by reading; each L1 tile serves several outputs., 大 Shape 且读带宽受限，L1 数据可被多个输出块复用。]
+  - <<: *preload
+    example: 37_streamk_matmul
+    kernel: StreamkMatmul
+    policy: MmadAtlasA2Streamk
+    scheduler: StreamkGemmIdentityBlockSwizzle
+    relu_copy: null
+    suits: &uneven large_tiles < 8 * cores and k > 3072
+    suits_text: &uneven_text [It pays only with few rounds of tiles and a long K., 仅当基本块轮数少且 K 较长时才有收益。]
+    effort: 2
+    reason: &last_round [The last round would leave cores idle; its K is shared among all of them., 尾轮会有空闲核，将尾轮的 K 均分给所有核。]
+  - <<: *preload
+    example: 102_dynamic_optimized_matmul
+    kernel: DynamicCommonMatmul
+    policy: MmadAtlasA2DynamicCommon
+    scheduler: DynamicGemmIdentityBlockSwizzle
+    relu_copy: null
+    tiles: [128x256x256, 128x256x64]
+    forms: [[fp16 | row col, fp16 | row col, fp16]]
+    suits: 0
+    suits_text: [Compiled tiles cover the range with less scalar work., 编译期切块即可覆盖该范围，标量开销更小。]
+    effort: 3
+    reason: [One compiled kernel serves every tile; host tiling picks it., 一份 Kernel 支持任意切块，由 Host Tiling 在运行时选择。]
+
+  - &basic_950
+    example: 43_ascend950_basic_matmul
+    arch: Ascend950
+    kernel: BasicMatmulTla
+    policy: MmadPingpong
+    settings:
+      - {ENABLE_UNIT_FLAG: not integer}
+      - {ENABLE_UNIT_FLAG: 0, USE_HF32_MODE: 0, L0C_STAGES: 2}
+    scheduler: GemmIdentityBlockSwizzle
+    tile_copy: PackedTileCopyTla
+    relu_copy: PackedTileCopyTla
+    forms:
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+      - [fp8_e4m3 fp8_e5m2 | row col, fp8_e4m3 fp8_e5m2 | row col, fp16 bf16 fp32]
+    reason: [The general kernel of Ascend950; it takes any shape on the cube cores alone., Ascend950 的通用 Kernel，适用于任意 Shape，只使用 AIC。]
+  - &other_950
+    <<: *basic_950
+    example: 68_ascend950_multi_core_splitk_matmul
+    kernel: MultiCoreSplitkMatmulTla
+    settings: [{ENABLE_UNIT_FLAG: not integer}]
+    scheduler: SplitkGemmIdentityBlockSwizzle
+    relu_copy: null
+    forms: *any_layout
+    suits: *few_tiles
+    suits_text: *few_tiles_text
+    effort: 1
+    reason: *idle_cores
+  - <<: *other_950
+    example: 66_ascend950_streamk_matmul
+    kernel: StreamkMatmulTla
+    scheduler: StreamkGemmIdentityBlockSwizzle
+    suits: *uneven
+    suits_text: *uneven_text
+    effort: 2
+    reason: *last_round
+  - <<: *other_950
+    example: 69_ascend950_tail_multi_core_splitk_matmul
+    kernel: TailMultiCoreSplitkMatmulTla
+    scheduler: TailSplitkGemmIdentityBlockSwizzle
+    suits: large_tiles > cores and large_tiles <= 4 * cores and k > 3072
+    suits_text: [It pays only with one full round of tiles and a short second one., 仅当基本块为一整轮加少量尾块时才有收益。]
+    effort: 2
+    reason: [Only the tiles of the short last round are split along K., 只对尾轮的少量基本块切 K。]
+  - <<: *other_950
+    example: 73_ascend950_matmul_full_loadA
+    kernel: MatmulFullLoadATla
+    policy: MmadAscend950FullLoadA
+    scheduler: GemmIdentityBlockSwizzleL1FullLoad
+    swizzle: 1x0
+    forms: *nd
+    suits: *wide
+    suits_text: *wide_text
+    effort: 2
+    reason: *resident

@@ -1,0 +1,146 @@
+# Dense matmul with a bias or a vector epilogue. Facts are from the headers and examples of catlass v1.6.3.
+
+policies:
+  MmadAtlasA2PingpongBias:
+    calls: [bias]
+    takes_bias: true
+    reason: [Double-buffers L1 and L0 and starts the accumulator from the bias., L1 与 L0 双缓冲，并用 Bias 初始化累加器。]
+  GemmAtlasA2:
+    calls: [gemm]
+    block: BlockGemm
+    flow: {preload: true}
+    reason: [The preloading block of the alpha and beta kernels., alpha/beta 类 Kernel 使用的带预取 Block。]
+
+kernels:
+  MatmulBias:
+    call: bias
+    schedulers: &identity [GemmIdentityBlockSwizzle]
+    takes_bias: true
+  MatmulActivation: &through_workspace
+    call: plain
+    schedulers: *identity
+    epilogues: [EpilogueAtlasA2ElemWiseNoSource]
+    workspace: c_bits / 8 * m * n
+    workspace_note:
+      - The whole product in the block's C type. Size it by C, not by the output.
+      - 完整的矩阵乘结果，类型为 Block 的 C 类型；须按 C 而不是输出类型计算。
+    kernel_steps:
+      - - A cube core stores each tile to the workspace and raises a flag; its two vector cores take half the rows each.
+        - AIC 把每个基本块写入 Workspace 并置同步标志，对应的两个 AIV 各处理一半的行。
+  MatmulEpilogue:
+    <<: *through_workspace
+    epilogues: [EpilogueAtlasA2ElemWiseOneSource]
+  KernelGemm:
+    <<: *through_workspace
+    call: gemm
+    block: BlockGemm
+    schedulers: []
+    epilogues: [EpilogueAtlasA2Gemm]
+    padding: nd
+    workspace: c_bits / 8 * m * n + pad_a * a_nd_bytes + pad_b * b_nd_bytes
+    workspace_note:
+      - The whole product, and any operand padded to 512-byte rows. GetWorkspaceSize returns 0, so the caller must provide this.
+      - 完整的矩阵乘结果，以及按 512 字节补齐的输入副本。GetWorkspaceSize 返回 0，须由调用方分配。
+  BasicMatmulTlaVisitor:
+    <<: *through_workspace
+    call: tla
+    block: BlockMmadTla
+    epilogues: [EpilogueVisitor]
+    takes_bias: true
+  BasicMatmulTlaUbVisitor:
+    call: tla
+    block: BlockMmadTla
+    schedulers: *identity
+    epilogues: [EpilogueVisitor]
+    takes_bias: true
+    flow: {handover: ub}
+    kernel_steps: &through_ub
+      - - A cube core stores each tile straight into the UB of its two vector cores, half the rows each.
+        - AIC 把每个基本块直接写入对应两个 AIV 的 UB，各一半的行。
+  KernelMatmulMixFixpipeOpti:
+    call: tla
+    block: BlockMmadTla
+    schedulers: [BlockSchedulerAswt]
+    epilogues: [EpilogueAscend950Fixpipe]
+    flow: {handover: ub}
+    kernel_steps: *through_ub
+
+recipes:
+  - &bias
+    example: 20_matmul_bias
+    arch: AtlasA2
+    kernel: MatmulBias
+    policy: MmadAtlasA2PingpongBias
+    settings: [{ENABLE_UNIT_FLAG: not integer}]
+    scheduler: GemmIdentityBlockSwizzle
+    relu_copy: ReluTileCopy
+    forms: &forms
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+    reason: [The cube adds the bias itself; no vector core and no workspace are needed., Bias 由 Cube 直接累加，不需要 AIV 和 Workspace。]
+  - &activation
+    <<: *bias
+    example: 27_matmul_gelu
+    kernel: MatmulActivation
+    policy: MmadAtlasA2Pingpong
+    relu_copy: null
+    epilogue: EpilogueAtlasA2ElemWiseNoSource
+    variable: true
+    effort: 2
+    reason: [Runs an element-wise function of the product on the vector cores., 在 AIV 上对矩阵乘结果做逐元素计算。]
+  - <<: *activation
+    example: 03_matmul_add
+    kernel: MatmulEpilogue
+    epilogue: EpilogueAtlasA2ElemWiseOneSource
+    reason: [Combines the product with one more M x N matrix on the vector cores., 在 AIV 上把矩阵乘结果与另一个 M x N 矩阵做逐元素计算。]
+  - <<: *activation
+    example: 15_gemm
+    kernel: KernelGemm
+    policy: GemmAtlasA2
+    settings:
+      - {ENABLE_UNIT_FLAG: not integer, ENABLE_SHUFFLE_K: not fixed_sum_order, ENABLE_ABBA: not fixed_sum_order}
+    scheduler: null
+    swizzle: 1x0
+    epilogue: EpilogueAtlasA2Gemm
+    variable: false
+    forms:
+      - [fp16 | row col, fp16 | row col, fp16 bf16 fp32]
+      - [bf16 | row col, bf16 | row col, fp16 bf16 fp32]
+      - [fp32 | row col, fp32 | row col, fp16 bf16 fp32]
+    effort: 6
+    reason: [Computes alpha x product + beta x X with run-time scalars., 计算 alpha x 矩阵乘结果 + beta x X，系数在运行时给出。]
+
+  - &visitor
+    example: 64_ascend950_matmul_evg
+    arch: Ascend950
+    kernel: BasicMatmulTlaVisitor
+    policy: MmadPingpong
+    settings: [{ENABLE_UNIT_FLAG: not integer}]
+    scheduler: GemmIdentityBlockSwizzle
+    tile_copy: PackedTileCopyTla
+    epilogue: EpilogueVisitor<false>
+    forms: *forms
+    effort: 2
+    reason: [A visitor graph computes the formula from stock nodes., 用现成节点组成的 EVG 图完成公式计算。]
+  - <<: *visitor
+    kernel: BasicMatmulTlaUbVisitor
+    tile_copy: PackedTileCopyTlaToUB
+    epilogue: EpilogueVisitor<true>
+    effort: 3
+    reason: [A visitor graph reads the product straight from UB; no workspace is needed., EVG 图直接从 UB 读取矩阵乘结果，不需要 Workspace。]
+  - <<: *visitor
+    example: 46_ascend950_matmul_fixpipe_opti
+    kernel: KernelMatmulMixFixpipeOpti
+    scheduler: BlockSchedulerAswt
+    tile_copy: PackedTileCopyTlaToUB
+    epilogue: EpilogueAscend950Fixpipe
+    forms:
+      - [fp16 | row col, fp16 | row col, fp32]
+      - [bf16 | row col, bf16 | row col, fp32]
+      - [fp32 | row col, fp32 | row col, fp32]
+    suits: n * out_bits % 1024 != 0 and k <= 1024
+    suits_text: [It pays only when storing unaligned output rows is the bottleneck., 仅当非对齐的输出行成为写出瓶颈时才有收益。]
+    effort: 3
+    reason: [Stores through UB; a direct store of unaligned rows is slow., 经 UB 写出，避免非对齐行直接写出的低效。]
