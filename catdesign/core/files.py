@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files whole or not at all."""
 
+import math
 import os
 import shutil
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 from catdesign.core.errors import InputError
 from catdesign.core.text import size_text
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030"]
+# Almost any bytes are valid UTF-16, but ours always holds ASCII, and so a zero byte.
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
+_NARROW_ENCODINGS = ["utf_8", "gb18030"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -21,7 +24,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"cannot be read: {error.strerror}. Check the path and its permissions.", path) from error
     if len(data) > max_bytes:
         raise InputError(f"is larger than the limit of {size_text(max_bytes)}. Split it or shorten it.", path)
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    encodings = _WIDE_ENCODINGS if b"\0" in data else _NARROW_ENCODINGS
+    readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # A few characters are too few to rank by language, so valid UTF-8 is taken as UTF-8.
+    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None or "\0" in str(decoded):
         raise InputError("is not UTF-8, UTF-16 or GBK text. Save it as UTF-8.", path)
     return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

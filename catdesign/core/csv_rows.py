@@ -1,0 +1,82 @@
+"""Users' CSV files, as spreadsheets and people save them."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from catdesign.core.errors import InputError
+from catdesign.core.files import read_text
+from catdesign.core.text import ascii_form, spelling_key
+
+MAX_BYTES = 64 << 20
+MAX_TITLE_LINES = 30
+_DELIMITERS = ",;\t|"
+_NO_VALUE = frozenset({"", "-", "n/a", "na", "#n/a", "null", "nan"})
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by column; empty cells are left out
+    fault: str | None = None  # why the cells cannot be trusted
+
+
+class Table(NamedTuple):
+    header: tuple[str, ...]
+    header_line: int
+    rows: Iterator[Row]  # raises InputError at a quote that is never closed
+
+
+def read_rows(path: Path, columns: Iterable[str], max_bytes: int = MAX_BYTES) -> Table:
+    """The header is the line near the top that names the most `columns`.
+
+    Those get the caller's spelling, whatever their letter case and spacing; other columns keep their own.
+    """
+    known = {spelling_key(column): column for column in columns}
+    # Splitting is at `\n` alone, so that line numbers are the editor's.
+    lines = [ascii_form(f"|{line}|")[1:-1] for line in io.StringIO(read_text(path, max_bytes))]
+    index, delimiter, names = _find_header(lines[: MAX_TITLE_LINES + 1], known)
+    header = tuple(known.get(spelling_key(name), name.strip()) for name in names)
+    present = [name for name in header if name in known.values()]
+    if not present:
+        raise InputError(f"has no header row. Name the columns in the first row: {', '.join(known.values())}.", path)
+    for name in present:
+        if present.count(name) > 1:
+            raise InputError(f"the column '{name}' appears twice. Remove one.", path, index + 1)
+    return Table(header, index + 1, _rows(path, lines, index, delimiter, header))
+
+
+def _find_header(lines: Sequence[str], known: Mapping[str, str]) -> tuple[int, str, list[str]]:
+    candidates = [
+        (index, delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
+        for index, line in enumerate(lines)
+        for delimiter in _DELIMITERS
+    ]
+    return max(candidates, key=lambda found: sum(spelling_key(name) in known for name in found[2]), default=(0, "", []))
+
+
+def _rows(path: Path, lines: Sequence[str], header_index: int, delimiter: str, header: Sequence[str]) -> Iterator[Row]:
+    reader = csv.reader(lines[header_index:], delimiter=delimiter, skipinitialspace=True)
+    line = header_index + 1
+    try:
+        written_header = next(reader)
+        while (line := header_index + reader.line_num + 1) <= len(lines):
+            written = next(reader)
+            if header_index + reader.line_num > line and any(
+                cell.count(delimiter) >= len(header) > 1 for cell in written
+            ):
+                raise csv.Error("a quote here is never closed")
+            cells = [cell.strip() for cell in written]
+            # Files joined with `cat` repeat the header.
+            if not any(cells) or cells[0].startswith("# ") or written == written_header:
+                continue
+            fault = None
+            if any(cells[len(header) :]):
+                fault = (
+                    f"the row has {len(cells)} cells for {len(header)} columns; quote a cell that holds '{delimiter}'"
+                )
+            pairs = zip(header, cells, strict=False)
+            yield Row(line, {name: cell for name, cell in pairs if name and cell.lower() not in _NO_VALUE}, fault)
+    except csv.Error as error:
+        raise InputError(f"{error}. Check the quotes in this row.", path, line) from error

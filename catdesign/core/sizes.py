@@ -1,0 +1,50 @@
+"""Sizes and ranges of sizes, as people write them: `4096`, `4,096`, `4k`, `1..8192`, `1~8k`."""
+
+import re
+
+from catdesign.core.geometry import MAX_DIMENSION, Span
+from catdesign.core.text import ascii_form
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
+_NUMBER = (
+    r"\+?(?P<whole>0|[1-9][0-9]{0,19}|[1-9][0-9]{0,2}(?:[,_' ][0-9]{3}){1,6})"
+    r"(?:\.(?P<fraction>[0-9]{1,9}))? ?(?:(?P<unit>[km])i?)?"
+)
+_RANGE_MARK = r" ?(?:\.{2,3}|。{2,3}|[~〜–—-]|\bto\b|到|至) ?"
+_OPEN_WORDS = frozenset({"open", "any", "dynamic", "-1", "*", "?", "动态", "任意"})
+
+
+def parse_size(spelling: str, least: int = 1, most: int = MAX_DIMENSION) -> int:
+    """`k` is 1024 and `M` is 1024 k, as in context lengths. Raises ValueError with the cause."""
+    shown = spelling[:40]
+    match = re.fullmatch(_NUMBER, ascii_form(spelling).lower())
+    if not match:
+        raise ValueError(f"'{shown}' is not a size; write a whole number such as 4096 or 4k")
+    whole, fraction = re.sub(r"\D", "", match["whole"]), match["fraction"] or ""
+    if len(fraction) == 3 and len(whole) <= 3 and not match["unit"]:
+        raise ValueError(f"'{shown}' is ambiguous: the point may mark thousands or a fraction; write digits alone")
+    size, remainder = divmod(int(whole + fraction) * _UNITS[match["unit"] or ""], 10 ** len(fraction))
+    if remainder:
+        raise ValueError(f"'{shown}' is not a whole number; write it out in digits")
+    if not least <= size <= most:
+        raise ValueError(f"'{shown}' is out of range; give {least} to {most}")
+    return int(size)
+
+
+def parse_span(spelling: str) -> Span:
+    """One size, a range with both ends included, or a range with an open end (`128..`, `<=8192`, `open`)."""
+    text = " ".join(ascii_form(spelling).lower().replace("≤", "<=").replace("≥", ">=").split())
+    if text in _OPEN_WORDS:
+        return Span()
+    if text.startswith(("<=", ">=")):
+        ends = ["", text[2:]] if text[0] == "<" else [text[2:], ""]
+    else:
+        ends = [text] if text.startswith("-") else re.split(_RANGE_MARK, text)
+    if len(ends) == 1:
+        return Span(parse_size(text), parse_size(text))
+    if len(ends) != 2:
+        raise ValueError(f"'{spelling[:40]}' is not a range; write one such as 1..8192")
+    low, high = parse_size(ends[0] or "1"), parse_size(ends[1]) if ends[1] else None
+    if high is not None and high < low:
+        raise ValueError(f"'{spelling[:40]}' runs backwards; write the smaller size first")
+    return Span(low, high)
