@@ -38,6 +38,7 @@ class Dataflow(NamedTuple):
     handover: Literal["workspace", "rotating", "ub"] = "workspace"
     engine: Literal["cube", "vector"] = "cube"
     run_time_tiles: bool = False
+    shape_lists: bool = False  # every core first copies the groups' shapes and layouts to arrays on its stack
 
 
 class Plan(NamedTuple):
