@@ -1,0 +1,154 @@
+"""The cost of reading an operand: the shape of its rows, and how often it comes from HBM."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from catdesign.core.chips import Chip
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Operand
+from catdesign.sim.latency.constants import Constants
+from catdesign.sim.latency.hardware import FRACTAL_ROW_BYTES, hardware_of, us_per_byte
+from catdesign.sim.latency.points import Points, Values, fraction, pieces
+from catdesign.sim.latency.rounds import Grid
+from catdesign.sim.plan import Plan
+
+# Each 32 elements of an MX operand come with one byte of scale.
+MX_SCALE_BYTES = 1 / 32
+# How much of the worst loss rows suffer, by how many times their alignment falls short of a line. These are the steps
+# of catlass's own bandwidth fit (example 102): 3.33, 2.67, 1.67, 1.33 and 1 for 512, 256, 128, 32 and fewer bytes.
+_SHORTFALLS = {1: 0.0, 2: 0.107, 4: 0.429, 8: 0.643, 16: 0.643}
+_LONGEST_LINE = 512
+_LOSS_BY_SHORTFALL = np.array([_SHORTFALLS.get(shortfall, 1.0) for shortfall in range(_LONGEST_LINE + 1)])
+# Rows up to this long that follow each other in memory are copied as one run.
+_MERGED_ROW_BYTES = 256
+
+
+class Stream(NamedTuple):
+    """One operand on its way to L1. Costs are for one element."""
+
+    bytes: float
+    core_us: Values  # of the reading core's time
+    hbm_bytes: Values
+    loads: Values  # the share of the tasks that load it
+
+
+def misalignment(chip: Chip, step_bytes: Values) -> Values:
+    """From 0, if rows `step_bytes` apart all start on a line, to 1."""
+    line = hardware_of(chip).line_bytes
+    return _LOSS_BY_SHORTFALL[line // _lowest_bit(step_bytes, line)]
+
+
+def _lowest_bit(size: Values, most: int) -> Values:
+    bits = np.int64(size) | most
+    return bits & -bits
+
+
+def overflow(chip: Chip, working_bytes: Values) -> Values:
+    """How much of a working set is gone from L2 when it is next needed. Cycling through more than L2 never hits."""
+    return fraction(working_bytes * (2 / chip.l2_bytes) - 1)
+
+
+def stored_bytes(plan: Plan, operand: Operand) -> float:
+    return operand.dtype.bits / 8 + (MX_SCALE_BYTES if plan.flow.scaling == "cube" else 0)
+
+
+def copies_of(operand: Operand, p: Points) -> Values:
+    return 1.0 if operand.batch_stride == 0 else p.batch
+
+
+def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> tuple[Stream, Stream]:
+    problem, chip = plan.problem, plan.problem.target.chip
+    a_size, b_size = stored_bytes(plan, problem.a), stored_bytes(plan, problem.b)
+    # The tiles of one round form a patch, whose cores share its rows of A and its columns of B.
+    at_once = np.minimum(grid.rows * grid.columns, chip.cube_cores)
+    across = np.where(grid.by_columns, grid.columns, grid.rows)
+    along = grid.rows + grid.columns - across
+    width = np.minimum(np.maximum(np.minimum(grid.band, at_once), at_once / along), across)
+    length = at_once / width
+    band = np.maximum(np.minimum(grid.band, across), width)
+
+    # One operand is held while a band sweeps over the other.
+    a_strip, b_strip = grid.m * p.k * a_size, grid.n * p.k * b_size
+    held_strip = np.where(grid.by_columns, b_strip, a_strip)
+    swept_strip = a_strip + b_strip - held_strip
+    held = band * held_strip
+    output = band * along * (grid.m * grid.n * (plan.dtype_c.bits / 8))
+    held_lost = overflow(chip, held + length * swept_strip)
+    swept_lost = overflow(chip, held + along * swept_strip + output)
+    held_misses = (1 + held_lost * (along / length - 1)) / along
+    swept_misses = (1 + swept_lost * (across / band - 1)) / across
+    a_misses = np.where(grid.by_columns, swept_misses, held_misses)
+    b_misses = held_misses + swept_misses - a_misses
+    a_sharers = np.where(grid.by_columns, width, length)
+    b_sharers = at_once / a_sharers
+
+    a_loads, b_loads = _loading_shares(plan, p, grid, rounds)
+    k1 = p.k if plan.flow.single_k_step else np.minimum(p.k, p.k1)
+    shared_miss = c.shared_miss * c.shuffled_miss if plan.flow.shuffle_k else c.shared_miss
+    result = []
+    for name, operand, cube_type, size, outer, tile, misses, sharers, loads in (
+        ("a", problem.a, plan.cube_a, a_size, p.m, grid.m, a_misses, a_sharers, a_loads),
+        ("b", problem.b, plan.cube_b, b_size, p.n, grid.n, b_misses, b_sharers, b_loads),
+    ):
+        if operand.batch_stride == 0:
+            misses = misses * np.maximum(overflow(chip, outer * p.k * size), 1 / p.batch)
+        misses = np.minimum(misses / loads, 1)
+        waits = misses + shared_miss * (np.minimum(misses * sharers, 1) - misses)
+        widened = cube_type.bits > operand.dtype.bits
+        read = cube_type.bits / 8 if widened else size
+        along_k = (operand.layout is Layout.COL) == (name == "b")
+        inner, row, row_count = (p.k, k1, tile) if along_k else (outer, tile, k1)
+        if operand.layout.is_nd:
+            repacked = widened or name in plan.padded
+            hit_us = _nd_read_us(chip, operand, cube_type.bits / 8, inner, row, row_count, repacked, c)
+        else:
+            hit_us = _row_us(_LONGEST_LINE, c)
+        core_us = read * hit_us + waits * (size * us_per_byte(c.miss_gbps))
+        result.append(Stream(read, core_us, misses * size, loads))
+    return result[0], result[1]
+
+
+def _loading_shares(plan: Plan, p: Points, grid: Grid, rounds: Values) -> tuple[Values, Values]:
+    """The share of a core's tasks that load A, and that load B."""
+    if plan.flow.schedule == "single_core_splitk":
+        # For each K step a core walks its tiles in an S, and keeps the operand that neighbours have in common.
+        run = np.minimum(np.minimum(grid.band, np.where(grid.by_columns, grid.columns, grid.rows)), rounds)
+        kept = pieces(rounds, run) / rounds
+        return np.where(grid.by_columns, kept, 1.0), np.where(grid.by_columns, 1.0, kept)
+    if plan.flow.resident_a == "no":
+        return 1.0, 1.0
+    if plan.flow.schedule == "full_load":
+        # A core's tasks are consecutive, so A changes only where the order leaves a row of tiles.
+        run = np.where(grid.by_columns, np.minimum(grid.band, grid.columns), np.where(grid.band == 1, grid.columns, 1))
+    else:
+        run = 1.0
+    loads = np.where(grid.rows * p.batch == 1, 1, 1 + pieces(rounds - 1, run))
+    return loads / rounds, 1.0
+
+
+def _row_us(row_bytes: Values, c: Constants) -> Values:
+    """For one byte of aligned rows of this length. `core_read_gbps` is the rate for rows of one long line."""
+    return (1 + c.row_bytes / row_bytes) * (us_per_byte(c.core_read_gbps) / (1 + c.row_bytes / _LONGEST_LINE))
+
+
+def _nd_read_us(
+    chip: Chip, operand: Operand, size: float, inner: Values, row: Values, rows: Values, repacked: bool, c: Constants
+) -> Values:
+    """For one byte of a tile of `rows` rows of `row` elements, cut from rows of `inner` elements that are in L2."""
+    hardware = hardware_of(chip)
+    stride = inner if operand.ld is None else np.maximum(inner, operand.ld)
+    row_bytes = row * size
+    # A tile's rows start at multiples of their own length. Those that then straddle lines suffer as with a bad stride.
+    straddling = fraction((row_bytes - _lowest_bit(row_bytes, hardware.line_bytes)) / hardware.line_bytes)
+    loss = (row < inner) * straddling * misalignment(chip, row_bytes)
+    merged = (row == stride) & (row_bytes <= _MERGED_ROW_BYTES) & (_lowest_bit(row_bytes, 32) == FRACTAL_ROW_BYTES)
+    if repacked:
+        return _row_us(np.where(merged, _LONGEST_LINE, row_bytes), c) * (1 + c.misalignment * loss)
+    loss = np.maximum(loss, misalignment(chip, stride * size) * (rows > 1))
+    cost = np.where(merged, _row_us(_LONGEST_LINE, c), _row_us(row_bytes, c) * (1 + c.misalignment * loss))
+    return cost + (stride >= hardware.stride_limit) * (ROW_COPY_US / row_bytes)
+
+
+# One plain copy instruction (Ascend/mskpp at 065b75cc9d, the intercept of its table of transfer sizes).
+ROW_COPY_US = 0.1

@@ -1,0 +1,99 @@
+"""What the slowest core does under each schedule, in closed form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from catdesign.sim.latency.points import Points, Values, pieces
+from catdesign.sim.plan import Schedule
+
+ASWT_WINDOW = 4.0
+
+
+class Grid(NamedTuple):
+    """The tiles of one matrix of the batch, and the order in which they are handed out."""
+
+    rows: Values
+    columns: Values
+    m: Values  # the extents of a whole tile
+    n: Values
+    band: Values  # how many rows (or columns) of tiles are walked together
+    by_columns: Values  # whether a band is made of columns
+
+
+class Rounds(NamedTuple):
+    """`count` like rounds, in each of which `active` cores compute an m x n x k piece."""
+
+    count: Values
+    active: Values
+    m: Values
+    n: Values
+    k: Values
+
+
+class Work(NamedTuple):
+    full: Rounds  # every round but the last
+    last: Rounds
+    partial_elements: Values = 0.0  # of partial sums that the vector cores add up afterwards
+    slices: Values = 1.0  # how many of them make one result
+
+
+def tile_grid(schedule: Schedule, p: Points) -> Grid:
+    band, by_columns = (ASWT_WINDOW, False) if schedule == "aswt" else (p.offset, p.direction == 1)
+    return Grid(pieces(p.m, p.m1), pieces(p.n, p.n1), np.minimum(p.m, p.m1), np.minimum(p.n, p.n1), band, by_columns)
+
+
+def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int) -> Work:
+    tasks = grid.rows * grid.columns * p.batch
+    k = p.k
+    if schedule == "splitk":
+        tasks = tasks * p.splitk
+        k = _slice_of_k(p, p.splitk)
+    before = pieces(tasks, cores) - 1
+    rest = np.minimum(np.maximum(tasks - before * cores, 1), cores)  # clipped for counts beyond a float's integers
+    m_gap, n_gap = grid.rows * grid.m - p.m, grid.columns * grid.n - p.n
+    full = Rounds(before, cores, _mean(grid.m, m_gap, grid.rows, before), _mean(grid.n, n_gap, grid.columns, before), k)
+    m_edge, n_edge = _ends_on_edge(grid, rest) if schedule not in ("full_load", "single_core_splitk") else (0, 0)
+    last = Rounds(1.0, rest, grid.m - m_gap * m_edge, grid.n - n_gap * n_edge, k)
+
+    if schedule == "splitk":
+        return Work(full, last, p.m * p.n * p.batch * p.splitk, p.splitk)
+    if schedule == "aswt":
+        # The examples start no more cores than there are tiles, so a single round is never divided.
+        return Work(full, _divide_tiles(last, np.where(before > 0, np.floor(cores / rest), 1)))
+    if schedule in ("tail_splitk", "streamk"):
+        share = cores / rest if schedule == "streamk" else np.floor(cores / rest)
+        share = np.minimum(share, pieces(p.k, p.k1))
+        # In stream-K a core's run of K steps may cross into the next tile, which makes one more partial sum.
+        slices = np.ceil(share)
+        partial_elements = (share > 1) * rest * slices * last.m * last.n
+        return Work(full, last._replace(active=rest * share, k=_slice_of_k(p, share)), partial_elements, slices)
+    return Work(full, last)
+
+
+def _slice_of_k(p: Points, slices: Values) -> Values:
+    return np.minimum(pieces(pieces(p.k, p.k1), slices) * p.k1, p.k)
+
+
+def _mean(extent: Values, gap: Values, tiles: Values, rounds: Values) -> Values:
+    """A tile's mean extent on the slowest core, which gets fewer than its share of the short tiles at the edge."""
+    return extent - gap * np.maximum(rounds / tiles - 1, 0) / np.maximum(rounds, 1)
+
+
+def _ends_on_edge(grid: Grid, rest: Values) -> tuple[Values, Values]:
+    """Whether the last `rest` tiles all lie in the last row, and whether they all lie in the last column."""
+    across = np.where(grid.by_columns, grid.columns, grid.rows)
+    along = grid.rows + grid.columns - across
+    earlier_bands = pieces(across, grid.band) - 1
+    width = across - earlier_bands * grid.band
+    across_edge = (width == 1) & (rest <= along)
+    # Every second band is walked backwards, and so ends away from the edge.
+    along_edge = (rest <= width) & (np.floor(earlier_bands / 2) * 2 == earlier_bands)
+    return np.where(grid.by_columns, along_edge, across_edge), np.where(grid.by_columns, across_edge, along_edge)
+
+
+def _divide_tiles(last: Rounds, cores_per_tile: Values) -> Rounds:
+    """ASWT cuts each tile of the last round into a nearly square grid."""
+    down = np.floor(np.sqrt(cores_per_tile))
+    across = down + (down * (down + 1) <= cores_per_tile)
+    return last._replace(active=last.active * down * across, m=pieces(last.m, down), n=pieces(last.n, across))

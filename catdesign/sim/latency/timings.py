@@ -1,0 +1,58 @@
+"""Estimates for single shapes, labelled for a reader: the bottleneck, and how far to trust the figure."""
+
+from catdesign.core.chips import Chip
+from catdesign.core.design import Timing
+from catdesign.core.dtypes import DType
+from catdesign.core.problem import Shape
+from catdesign.sim.latency.constants import Calibration, constants_for, figure
+from catdesign.sim.latency.hardware import macs_per_us, us_per_byte
+from catdesign.sim.latency.model import estimate, roofline_parts
+from catdesign.sim.latency.points import Points, resolve
+from catdesign.sim.latency.vector import pass_us
+from catdesign.sim.plan import Plan
+
+_MEASURED_KINDS = ("matmul", "batched", "grouped", "symm")
+_MEASURED_FAMILIES = ("AtlasA2", "AtlasA3", "Ascend950")
+
+
+def is_supported(plan: Plan) -> bool:
+    """Whether kernels that work as this one does were measured, so that the model's error is known."""
+    return (
+        plan.problem.kind in _MEASURED_KINDS
+        and plan.problem.target.chip.family.name in _MEASURED_FAMILIES
+        and plan.flow.engine == "cube"
+        and plan.flow.scaling not in ("prologue", "k_step")
+    )
+
+
+def timing(plan: Plan, shape: Shape, calibration: Calibration | None = None) -> Timing:
+    """The estimate with its error, or only the roofline bound if no measurement supports more."""
+    target = plan.problem.target
+    points = Points(shape["m"], shape["n"], shape["k"], shape.get("batch", 1))
+    if not is_supported(plan):
+        return _bound(shape, target.chip, *roofline_parts(plan, resolve(plan, points)))
+    result = estimate(plan, points, calibration)
+    pipes_us = {name: float(busy) for name, busy in result.pipes_us.items()}
+    error = figure(target.arch, "error", calibration)
+    return Timing(shape, target.chip.name, float(result.time_us), error, _busiest(pipes_us), pipes_us)
+
+
+def roofline(chip: Chip, macs: float, dtype: DType, bytes_moved: float, shape: Shape) -> Timing:
+    """A lower bound: the cube at its peak rate, or `bytes_moved` at the full bandwidth of HBM."""
+    cube_us = macs / (macs_per_us(chip, dtype) * chip.cube_cores)
+    return _bound(shape, chip, cube_us, bytes_moved * us_per_byte(chip.hbm_gbps))
+
+
+def vector_launch_us(chip: Chip, bytes_moved: float, calibration: Calibration | None = None) -> float:
+    """A separate element-wise kernel that reads and writes `bytes_moved` in all, straight after its producer."""
+    constants = constants_for(chip.family.arch, calibration)
+    return float(constants.launch_us + pass_us(chip, float(bytes_moved), 0.0, 0.0, constants))
+
+
+def _bound(shape: Shape, chip: Chip, cube_us: float, hbm_us: float) -> Timing:
+    pipes_us = {"Cube": float(cube_us), "HBM": float(hbm_us)}
+    return Timing(shape, chip.name, max(pipes_us.values()), None, _busiest(pipes_us), pipes_us)
+
+
+def _busiest(pipes_us: dict[str, float]) -> str:
+    return max(pipes_us, key=pipes_us.__getitem__)
