@@ -1,0 +1,66 @@
+"""The file that `catdesign calibrate` writes and an answer file names: latency constants for the user's own device."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from catdesign.core.chips import FAMILIES
+from catdesign.core.errors import InputError
+from catdesign.core.files import read_text
+
+FORMAT = "catdesign-latency-profile"
+VERSION = 1
+MAX_BYTES = 1 << 20
+
+# The values that each constant can plausibly take. `sim.latency.constants` says what they mean.
+BOUNDS = {
+    "launch_us": (1.0, 40.0),
+    "vector_start_us": (0.5, 25.0),
+    "loop_setup_us": (0.1, 3.0),
+    "shape_list_us": (1.0, 100.0),
+    "core_read_gbps": (40.0, 400.0),
+    "l2_gbps": (1000.0, 10000.0),
+    "miss_gbps": (30.0, 2000.0),
+    "hbm_share": (0.4, 1.0),
+    "shared_miss": (0.1, 4.0),
+    "shuffled_miss": (0.05, 1.0),
+    "copy_us": (0.005, 1.0),
+    "row_bytes": (16.0, 1024.0),
+    "misalignment": (0.05, 8.0),
+    "mmad_cycles": (16.0, 512.0),
+    "overlap_loss": (0.002, 0.6),
+    "store_gbps": (30.0, 450.0),
+    "vector_gbps": (20.0, 250.0),
+    "error": (0.0, 100.0),
+    "ranking_noise": (0.0, 1.0),
+}
+_AGAIN = "Make it again with `catdesign calibrate`."
+
+
+def profile_text(constants: Mapping[str, float], measured_on: list[str]) -> str:
+    profile = {"format": FORMAT, "version": VERSION, "measured_on": measured_on, "constants": dict(constants)}
+    return json.dumps(profile, indent=2) + "\n"
+
+
+def read_profile(path: Path) -> Mapping[str, float]:
+    """The constants, by `<ArchTag>.<name>`."""
+    try:
+        profile = json.loads(read_text(path, MAX_BYTES))
+    except (ValueError, RecursionError):
+        profile = None
+    if not isinstance(profile, dict) or profile.get("format") != FORMAT:
+        raise InputError("is not a latency profile. Make one with `catdesign calibrate`.", path)
+    if profile.get("version") != VERSION:
+        raise InputError(f"is a profile of another version than {VERSION}, which this catdesign reads. {_AGAIN}", path)
+    constants = profile.get("constants")
+    if not isinstance(constants, dict) or not constants:
+        raise InputError(f"holds no constants. {_AGAIN}", path)
+    archs = {family.arch for family in FAMILIES.values()}
+    for key, value in constants.items():
+        arch, _, name = key.partition(".")
+        if arch not in archs or name not in BOUNDS:
+            raise InputError(f"'{key[:80]}' is not a constant of the latency model. {_AGAIN}", path)
+        low, high = BOUNDS[name]
+        if type(value) not in (int, float) or not low <= value <= high:
+            raise InputError(f"{key} must be a number from {low:g} to {high:g}. {_AGAIN}", path)
+    return {key: float(value) for key, value in constants.items()}
