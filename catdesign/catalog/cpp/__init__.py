@@ -1,0 +1,1 @@
+"""A reader for as much C++ as catlass's declarations use."""

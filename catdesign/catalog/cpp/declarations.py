@@ -1,0 +1,124 @@
+"""The declarations and statements that the parser yields."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from catdesign.catalog.cpp.expressions import Span
+
+Declaration: TypeAlias = (
+    "Namespace | UsingNamespace | Class | Enum | Alias | Variable | Function | Assertion | Unreadable"
+)
+Statement: TypeAlias = "Declaration | Block | If | Return | Plain"
+
+
+class Parameter(NamedTuple):
+    """Of a template or of a function."""
+
+    name: str  # empty if it has none
+    type: Span  # `class` or `typename` for a type parameter
+    default: Span | None = None
+    is_pack: bool = False
+
+    @property
+    def is_type(self) -> bool:
+        return self.type.words[:1] in (["class"], ["template"]) or self.type.words == ["typename"]
+
+
+class Namespace(NamedTuple):
+    names: tuple[str, ...]
+    members: "tuple[Declaration, ...]"
+
+
+class UsingNamespace(NamedTuple):
+    target: Span
+
+
+class Class(NamedTuple):
+    name: str
+    line: int
+    parameters: tuple[Parameter, ...] | None  # None if it is no template
+    pattern: tuple[Span, ...] | None  # the arguments of a specialisation
+    bases: tuple[Span, ...]
+    members: "tuple[Declaration, ...] | None"  # None for a forward declaration
+
+
+class Enum(NamedTuple):
+    name: str
+    line: int
+    is_scoped: bool
+    values: tuple[tuple[str, Span | None], ...]
+
+
+class Alias(NamedTuple):
+    """`using name = value`, a typedef, a namespace alias, or `using other::name`."""
+
+    name: str
+    line: int
+    parameters: tuple[Parameter, ...] | None
+    value: Span
+
+
+class Variable(NamedTuple):
+    """A constant, a data member or a local."""
+
+    name: str
+    line: int
+    parameters: tuple[Parameter, ...] | None
+    type: Span
+    value: Span | None
+    is_constant: bool  # `constexpr` or `const`
+    is_reference: bool = False  # or a pointer: the type need not be complete
+
+
+class Body:
+    """A function's statements, parsed when first asked for."""
+
+    def __init__(self, text: str, line: int, parse: "Callable[[str, int], tuple[Statement, ...]]") -> None:
+        self.text, self.line, self._parse = text, line, parse
+
+    @cached_property
+    def statements(self) -> "tuple[Statement, ...]":
+        return self._parse(self.text, self.line)
+
+
+class Function(NamedTuple):
+    name: str  # also `operator()` and `~Name`
+    line: int
+    parameters: tuple[Parameter, ...] | None
+    signature: Span  # between the parentheses; see `parser.arguments_of`
+    body: Body | None
+
+
+class Assertion(NamedTuple):
+    line: int
+    condition: Span
+    message: str
+
+
+class Unreadable(NamedTuple):
+    line: int
+    span: Span
+
+
+class Block(NamedTuple):
+    """Braces, a loop or a switch."""
+
+    statements: "tuple[Statement, ...]"
+
+
+class If(NamedTuple):
+    condition: Span
+    is_constexpr: bool
+    then: "tuple[Statement, ...]"
+    otherwise: "tuple[Statement, ...]"
+
+
+class Return(NamedTuple):
+    value: Span
+
+
+class Plain(NamedTuple):
+    """Any other statement, without its `;`."""
+
+    span: Span

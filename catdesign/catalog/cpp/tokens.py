@@ -1,0 +1,77 @@
+"""Tokens of preprocessed text, with their lines."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate, chain
+
+END = ""  # follows the last token
+FOLDED = "@"  # starts a token that stands for a whole `{...}`
+# `>>` is two tokens, since it far more often closes two template lists than shifts.
+_TOKEN = re.compile(r"""[A-Za-z_]\w*|::|\d[\w.']*|"(?:\\.|[^"\\])*"|@\d+|[<>=!]=|&&|\|\||<<|->|\.\.\.|\S""", re.ASCII)
+_BRACE = re.compile(r"[{}]")
+_BODY_START = re.compile(r"[)}](?:\s|const\b|noexcept\b){0,200}\{")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class CppSyntaxError(Exception):
+    """Raised inside the reader, which records the place and goes on with the next declaration."""
+
+
+class Tokens:
+    """With `fold`, each function body becomes one token, and costs nothing more until it is asked for."""
+
+    def __init__(self, text: str, first_line: int = 1, fold: bool = False) -> None:
+        self.folded: dict[str, str] = {}
+        lines = (self._fold(text) if fold else text).split("\n")
+        rows = list(map(_TOKEN.findall, map(str.lstrip, lines)))
+        self.words: list[str] = [*chain.from_iterable(rows), END]
+        self._line_ends = list(accumulate(map(len, rows)))
+        self._first_line = first_line
+
+    def _fold(self, text: str) -> str:
+        pieces, done = [], 0
+        while start := _BODY_START.search(text, done):
+            depth = 1
+            for brace in _BRACE.finditer(text, start.end()):
+                depth += 1 if brace[0] == "{" else -1
+                if depth == 0:
+                    break
+            if depth:
+                break
+            word = f"{FOLDED}{len(self.folded)}"
+            body = self.folded[word] = text[start.end() : brace.start()]
+            pieces += [text[done : start.end() - 1], word, " ", "\n" * body.count("\n")]
+            done = brace.end()
+        return "".join([*pieces, text[done:]])
+
+    def line(self, index: int) -> int:
+        return self._first_line + bisect_right(self._line_ends, index)
+
+    def closing(self, index: int) -> int:
+        """The index of the bracket that closes the `(`, `[` or `{` at `index`."""
+        words = self.words
+        opener, start, depth = words[index], index, 0
+        try:
+            while True:
+                end = words.index(_CLOSERS[opener], start)
+                depth += words[start:end].count(opener) - 1
+                if depth == 0:
+                    return end
+                start = end + 1
+        except ValueError:
+            raise CppSyntaxError from None
+
+    def until(self, index: int, stops: frozenset[str], angles: bool = False) -> int:
+        """The index of the first of `stops` outside brackets; `angles` makes `<` and `>` brackets too."""
+        words, depth = self.words, 0
+        while (word := words[index]) not in stops or depth:
+            if word in _CLOSERS:
+                index = self.closing(index)
+            elif word in (END, ";", ")", "}"):
+                raise CppSyntaxError
+            elif angles and word == "<":
+                depth += 1
+            elif depth and word == ">":
+                depth -= 1
+            index += 1
+        return index
