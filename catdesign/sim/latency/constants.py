@@ -18,7 +18,7 @@ class Constants(NamedTuple):
     loop_setup_us: Values  # the scheduler and buffer rotation that a one-round kernel leaves out
     shape_list_us: Values  # building the stack arrays of a free-shape grouped kernel
     core_read_gbps: Values  # L2 to L1 for one core, in long aligned rows
-    l2_gbps: Values  # the same for each core when all of them read
+    l2_gbps: Values  # the same for all cores together
     miss_gbps: Values  # a byte that comes from HBM takes this rate's time as well
     hbm_share: Values  # of the nominal HBM bandwidth
     shared_miss: Values  # waiting for a line that another core is fetching, relative to a miss of one's own

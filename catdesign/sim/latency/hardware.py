@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from catdesign.core.chips import Chip
 from catdesign.core.dtypes import DType
+from catdesign.sim.latency.points import Values
 
 FRACTAL_ROWS = 16
 FRACTAL_ROW_BYTES = 32
@@ -35,5 +36,5 @@ def macs_per_us(chip: Chip, dtype: DType) -> float:
     return hardware_of(chip).macs_per_cycle[min(dtype.bits, 32)] * chip.clock_mhz
 
 
-def us_per_byte(gigabytes_per_second: float) -> float:
+def us_per_byte(gigabytes_per_second: Values) -> Values:
     return 1e-3 / gigabytes_per_second

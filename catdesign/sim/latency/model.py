@@ -9,7 +9,7 @@ from catdesign.core.layouts import Layout
 from catdesign.sim.latency import hardware as hw
 from catdesign.sim.latency.constants import Calibration, Constants, constants_for
 from catdesign.sim.latency.hardware import us_per_byte
-from catdesign.sim.latency.memory import ROW_COPY_US, Stream, copies_of, misalignment, overflow, stored_bytes, streams
+from catdesign.sim.latency.memory import ROW_COPY_US, Stream, copies_of, misalignment, stored_bytes, streams
 from catdesign.sim.latency.points import Points, Values, pieces, resolve
 from catdesign.sim.latency.rounds import Rounds, Work, slowest_core, tile_grid
 from catdesign.sim.latency.vector import (
@@ -162,7 +162,7 @@ def _task(plan: Plan, p: Points, r: Rounds, a: Stream, b: Stream, output: _Outpu
 
     a_elements, b_elements = r.m * r.k * a.loads, r.n * r.k * b.loads
     own = a_elements * a.core_us + b_elements * b.core_us + steps * (c.copy_us * (a.loads + b.loads))
-    l2 = (a_elements * a.bytes + b_elements * b.bytes) * (us_per_byte(c.l2_gbps) / chip.cube_cores)
+    l2 = (a_elements * a.bytes + b_elements * b.bytes) * us_per_byte(c.l2_gbps)
     hbm_us = us_per_byte(chip.hbm_gbps * c.hbm_share)
     hbm = (a_elements * a.hbm_bytes + b_elements * b.hbm_bytes + area * output.hbm_bytes) * hbm_us
     mte2 = np.maximum(own, np.maximum(l2, hbm) * r.active)
