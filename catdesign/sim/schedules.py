@@ -1,0 +1,241 @@
+"""Which core computes which part of a product, in the order of catlass's block schedulers."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from catdesign.core.design import Load
+from catdesign.core.dtypes import DType
+from catdesign.core.geometry import MAX_DIMENSION, Swizzle, Tile, ceil_div
+from catdesign.core.problem import Shape
+from catdesign.sim.plan import Plan, Schedule
+
+ASWT_WINDOW = 4
+VECTOR_CORES = 2  # for each cube core
+CORNER = 8  # rows and columns of tiles that a Load maps to cores
+_IN_RUNS = ("full_load", "single_core_splitk")  # each core takes consecutive tiles
+_ASWT_MX_TAIL_TYPES = (DType.FP8_E4M3, DType.FP8_E5M2)
+
+
+class Task(NamedTuple):
+    number: int  # the scheduler's index; a stream-K share that runs into the next tile is two tasks with one number
+    core: int
+    origin: Tile  # in elements
+    extent: Tile
+    partial: bool = False  # its result is summed with those of the tile's other tasks
+
+
+class Walk(NamedTuple):
+    """An order of the tile grid: bands of `width` tiles, walked to and fro. The last band takes what is left."""
+
+    breadth: int  # tiles across all bands
+    length: int  # tiles along a band
+    width: int
+    bands: int
+    direction: int  # 0: a band is some rows of tiles
+    zigzag: bool  # every other line across a band is reversed too
+
+    def _band(self, band: int) -> tuple[int, int, int]:
+        band = min(band, self.bands - 1)
+        first = band * self.width
+        return band, first, self.breadth - first if band == self.bands - 1 else self.width
+
+    def tile(self, index: int) -> tuple[int, int]:
+        band, first, width = self._band(index // (self.width * self.length))
+        along, across = divmod(index - first * self.length, width)
+        along = self.length - 1 - along if band % 2 else along
+        across = first + (width - 1 - across if self.zigzag and along % 2 else across)
+        return (along, across) if self.direction else (across, along)
+
+    def index_of(self, row: int, col: int) -> int:
+        along, across = (row, col) if self.direction else (col, row)
+        band, first, width = self._band(across // self.width)
+        across = width - 1 - (across - first) if self.zigzag and along % 2 else across - first
+        return first * self.length + (self.length - 1 - along if band % 2 else along) * width + across
+
+
+def _share(total: int, takers: int, taker: int) -> range:
+    """Consecutive shares that differ by one at most, the longer ones first."""
+    each, extra = divmod(total, takers)
+    start = taker * each + min(taker, extra)
+    return range(start, start + each + (taker < extra))
+
+
+def _taker(total: int, takers: int, item: int) -> int:
+    each, extra = divmod(total, takers)
+    return item // (each + 1) if item < extra * (each + 1) else (item - extra) // each
+
+
+class Scheduler:
+    """The tasks of one product. In a batch or a list of groups, `first_core` follows on from the product before."""
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        size: Tile,
+        tile: Tile,
+        swizzle: Swizzle,
+        cores: int,
+        splitk: int = 1,
+        first_core: int = 0,
+        split_tail: bool = True,  # for ASWT
+    ) -> None:
+        self.schedule, self.size, self.tile, self.cores, self.first_core = schedule, size, tile, cores, first_core
+        self.splitk = splitk if schedule == "splitk" else 1
+        self.grid = Tile(*map(ceil_div, size, tile))
+        self.tiles = self.grid.m * self.grid.n
+        self.walk = self._walk(swizzle)
+        # The tiles of an incomplete last round, which three schedulers spread over all cores.
+        left_over = min(self.tiles, (first_core + self.tiles) % cores)
+        spread = {"tail_splitk": self._tail_splitk, "streamk": self._streamk}
+        if split_tail:
+            spread["aswt"] = self._aswt_tail
+        self.tail = list(spread[schedule](self.tiles - left_over)) if left_over and schedule in spread else []
+        self.whole = self.tiles - left_over if self.tail else self.tiles
+
+    def _walk(self, swizzle: Swizzle) -> Walk:
+        width, direction = (ASWT_WINDOW, 0) if self.schedule == "aswt" else swizzle
+        breadth, length = (self.grid.n, self.grid.m) if direction else (self.grid.m, self.grid.n)
+        bands, narrow = ceil_div(breadth, width), breadth % width
+        single_core = self.schedule == "single_core_splitk"
+        # A narrow last band joins the one before; catlass's test for narrow differs between the directions.
+        if narrow and (self.schedule == "aswt" or (single_core and narrow <= width // 2 - direction)):
+            bands = max(1, bands - 1)
+        return Walk(breadth, length, width, bands, direction, single_core)
+
+    def _task(self, number: int, index: int, steps: range | None = None, core: int | None = None) -> Task:
+        """Tile `index` of the walk, over the given K steps or over all of K."""
+        row, col = self.walk.tile(index)
+        origin = Tile(row * self.tile.m, col * self.tile.n, steps.start * self.tile.k if steps is not None else 0)
+        depth = self.size.k - origin.k
+        if steps is not None and depth > 0:
+            depth = min(depth, len(steps) * self.tile.k)
+        extent = Tile(min(self.tile.m, self.size.m - origin.m), min(self.tile.n, self.size.n - origin.n), depth)
+        core = (self.first_core + number) % self.cores if core is None else core
+        return Task(number, core, origin, extent, steps is not None)
+
+    def _tail_splitk(self, whole: int) -> Iterator[Task]:
+        factor = min(self.cores // (self.tiles - whole), self.grid.k)
+        for share, (index, part) in enumerate(product(range(whole, self.tiles), range(factor))):
+            yield self._task(whole + share, index, _share(self.grid.k, factor, part))
+
+    def _streamk(self, whole: int) -> Iterator[Task]:
+        steps = (self.tiles - whole) * self.grid.k
+        for core in range(min(steps, self.cores)):
+            share = _share(steps, self.cores, core)
+            index, first = divmod(share.start, self.grid.k)
+            end = first + len(share)
+            yield self._task(whole + core, whole + index, range(first, min(end, self.grid.k)))
+            if end > self.grid.k:
+                yield self._task(whole + core, whole + index + 1, range(end - self.grid.k))
+
+    def _aswt_tail(self, whole: int) -> Iterator[Task]:
+        spare = self.cores // ((self.first_core + self.tiles) % self.cores)
+        last_m, last_n = (self.size.m - 1) % self.tile.m + 1, (self.size.n - 1) % self.tile.n + 1
+        down, across = min(last_m, spare), min(last_n, spare)
+        while down * across > spare:
+            down, across = (down - 1, across) if down >= across else (down, across - 1)
+        down, across = ceil_div(last_m, ceil_div(last_m, down)), ceil_div(last_n, ceil_div(last_n, across))
+        for index in range(whole, self.tiles):
+            _, slot, origin, extent, _ = self._task(index, index)
+            height, width = ceil_div(extent.m, down), ceil_div(extent.n, across)
+            for piece in range(down * across):
+                row, col = piece % down * height, piece // down * width
+                if row < extent.m and col < extent.n:
+                    yield Task(
+                        whole + (index - whole) * down * across + piece,
+                        slot * down * across + piece,
+                        Tile(origin.m + row, origin.n + col, 0),
+                        Tile(min(height, extent.m - row), min(width, extent.n - col), extent.k),
+                    )
+
+    def _splitk(self) -> Iterator[Task]:
+        for part in range(self.splitk):
+            for index in range(self.tiles):
+                task = self._task(part * self.tiles + index, index, _share(self.grid.k, self.splitk, part))
+                # With more parts than K steps, the spare ones are empty and the last one's length wraps around.
+                depth = task.extent.k & MAX_DIMENSION if part == self.splitk - 1 else max(task.extent.k, 0)
+                yield task._replace(extent=task.extent._replace(k=depth))
+
+    def _runs(self) -> Iterator[Task]:
+        for core in range(min(self.cores, self.tiles)):
+            run = _share(self.tiles, self.cores, core)
+            steps = [None] if self.schedule == "full_load" else [range(k, k + 1) for k in range(self.grid.k)]
+            for turn, (step, index) in enumerate(product(steps, run)):
+                yield self._task(turn * self.cores + core, index, step, core)
+
+    def tasks(self) -> list[Task]:
+        """Each core runs its tasks in this order."""
+        if self.schedule == "splitk":
+            return list(self._splitk())
+        if self.schedule in _IN_RUNS:
+            return list(self._runs())
+        taken = min(self.whole, self.cores) if self.schedule == "one_round" else self.whole
+        return [self._task(index, index) for index in range(taken)] + self.tail
+
+    @property
+    def task_count(self) -> int:
+        """Includes the tiles that a single round leaves out."""
+        steps = self.grid.k if self.schedule == "single_core_splitk" else self.splitk
+        return self.whole * steps + len({task.number for task in self.tail})
+
+    def core_of(self, row: int, col: int) -> int:
+        """The core that starts this tile, or -1 if none does."""
+        index = self.walk.index_of(row, col)
+        if self.schedule in _IN_RUNS:
+            return _taker(self.tiles, self.cores, index)
+        if self.schedule == "one_round" and index >= self.cores:
+            return -1
+        if index < self.whole:
+            return (self.first_core + index) % self.cores
+        return next(task.core for task in self.tail if task.origin == (row * self.tile.m, col * self.tile.n, 0))
+
+
+def scheduler_for(plan: Plan, size: Tile, cores: int, first_core: int = 0, last: bool = True) -> Scheduler:
+    """`cores` counts cube cores. `last` is false for all but the final product of a batch or a list of groups."""
+    flow = plan.flow
+    split_tail = last and (
+        flow.scaling != "cube" or (plan.cube_a is plan.cube_b and plan.cube_a in _ASWT_MX_TAIL_TYPES)
+    )
+    launched = cores * VECTOR_CORES if flow.engine == "vector" else cores
+    return Scheduler(flow.schedule, size, plan.l1, plan.swizzle, launched, plan.splitk, first_core, split_tail)
+
+
+def product_count(plan: Plan, shape: Shape) -> int:
+    """A shape may hold `groups`, to run fewer groups than the problem has."""
+    group = plan.problem.group
+    return shape.get("groups", group.count) if group else shape.get("batch", 1)
+
+
+def _equal_products(plan: Plan, shape: Shape) -> list[tuple[Tile, int]]:
+    """Each size of product with how many there are, when the groups are as equal as they can be."""
+    size, count, group = Tile(shape["m"], shape["n"], shape["k"]), product_count(plan, shape), plan.problem.group
+    if group is None or group.axis == "free":
+        return [(size, count)]
+    each, extra = divmod(shape[group.axis], count)
+    shares = ((each + 1, extra), (each, count - extra))
+    return [(size._replace(**{group.axis: share}), times) for share, times in shares if share and times]
+
+
+def load(plan: Plan, shape: Shape, cores: int) -> Load:
+    """For a batch or groups, `core_of_tile` is that of the first product."""
+    products = _equal_products(plan, shape)
+    alone = sum(times for _, times in products) == 1
+    counted = [(scheduler_for(plan, size, cores, last=alone), times) for size, times in products]
+    first = counted[0][0]
+    tiles = sum(scheduler.tiles * times for scheduler, times in counted)
+    tasks = sum(scheduler.task_count * times for scheduler, times in counted)
+    busy, most = min(tasks, first.cores), ceil_div(tasks, first.cores)
+    if first.schedule == "single_core_splitk":
+        busy, most = min(tiles, first.cores), ceil_div(tiles, first.cores) * first.grid.k
+    area = sum(size.m * size.n * times for size, times in products)
+    rows, cols = min(first.grid.m, CORNER), min(first.grid.n, CORNER)
+    return Load(
+        shape=shape,
+        cores=first.cores,
+        tasks=tasks,
+        most_per_core=1 if first.schedule == "one_round" else most,
+        idle_cores=first.cores - busy,
+        tail_waste=1 - area / (tiles * plan.l1.m * plan.l1.n),
+        core_of_tile=tuple(tuple(first.core_of(row, col) for col in range(cols)) for row in range(rows)),
+    )
