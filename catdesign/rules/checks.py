@@ -7,11 +7,14 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.core.choice import Choice
+from catdesign.core.expr import Value
 from catdesign.core.findings import Finding, Severity
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text
 from catdesign.rules import hazards
+from catdesign.rules.guards import guard_findings, guards_of
 from catdesign.rules.planning import block_spec, plan_for, policy_values
+from catdesign.rules.quantities import plan_values, problem_values
 from catdesign.rules.recipes import Kernel, Policy, tables
 from catdesign.sim.plan import Plan
 
@@ -23,6 +26,14 @@ OPERAND_TYPES = ("a.dtype", "b.dtype")
 OPERAND_LAYOUTS = ("a.layout", "b.layout")
 # Their tiles are not a GEMM's, so GEMM tile rules do not apply.
 OWN_TILING_KINDS = ("attention", "mla", "conv2d", "conv3d")
+_VARIABLES_OF = {
+    "a.dtype": "a_bits cube_a_bits integer",
+    "b.dtype": "b_bits cube_b_bits",
+    "out.dtype": "out_bits",
+    "a.layout": "a_row a_col a_zn a_nz",
+    "b.layout": "b_row b_col b_zn b_nz",
+    "l0": "m0 n0 k0",
+}
 
 
 class Subject:
@@ -59,6 +70,18 @@ class Subject:
     def plan(self) -> Plan:
         """Needs `l1`. A stage count that is not known is taken as one, the least."""
         return plan_for(self.problem, self.choice, self.catalog, self.policy_values)
+
+    @cached_property
+    def values(self) -> dict[str, Value]:
+        """The variables of the tables' expressions that are known, other than sizes and cores."""
+        if self.choice.l1 is None:
+            values = problem_values(self.problem)
+        else:
+            values = {**self.policy_values, **plan_values(self.plan)}
+        for fact in self.missing & _VARIABLES_OF.keys():
+            for name in _VARIABLES_OF[fact].split():
+                values.pop(name, None)
+        return values
 
     @cached_property
     def judgement(self) -> "Judgement | None":
@@ -135,6 +158,11 @@ def run_checks(subject: Subject) -> Report:
     checks, checked, skipped = _runnable(frozenset(subject.missing))
     judgement = subject.judgement
     findings = [*(judgement.findings if judgement else ()), *(found for check in checks for found in check(subject))]
+    if subject.problem.kind not in OWN_TILING_KINDS:
+        guards = guards_of(subject.kernel, subject.policy)
+        evidence = subject.place(subject.choice.kernel)
+        findings += guard_findings(guards, subject.problem, subject.values, subject.unknown, evidence)
+        checked = tuple(sorted({*checked, *(guard.code for guard in guards)}))
     if judgement is None:
         skipped = skipped | {"header limits": ("policy, both tiles, dtypes and layouts",)}
     return Report(tuple(dict.fromkeys(findings)), judgement.compiles if judgement else None, checked, skipped)

@@ -10,8 +10,8 @@ from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Granularity, Operand, Problem
 
-# In the order in which a mismatch is reported.
-ASPECTS = ("dtype", "scale.per", "scale.size", "scale.zero_point", "scale.dtype", "layout")
+# How much a user gives up by changing an answer. The rest count 1.
+_COSTS = {"a.dtype": 4, "b.dtype": 4, "a.scale.per": 3, "b.scale.per": 3, "out.scale.per": 3, "group.axis": 6}
 ROLES = ("a", "b", "out")
 
 
@@ -40,6 +40,14 @@ class Mismatch(NamedTuple):
     aspect: str
     given: object
     accepted: tuple[object, ...]
+
+    @property
+    def answer(self) -> str:
+        return f"{self.role}.{self.aspect}"
+
+
+def distance(mismatches: list[Mismatch]) -> int:
+    return sum(_COSTS.get(mismatch.answer, 1) for mismatch in mismatches)
 
 
 class Form(NamedTuple):

@@ -78,9 +78,7 @@ def plan_for(problem: Problem, choice: Choice, catalog: "Catalog", values: Mappi
     policy = tables().policies.get(choice.policy.name if choice.policy else "")
     as_given = kernel is None or choice.custom_kernel
     epilogue = choice.epilogue
-    epilogue_runs = (
-        epilogue and kernel and (epilogue.policy.name in kernel.epilogues or (epilogue.custom and kernel.epilogues))
-    )
+    epilogue_runs = kernel and epilogue and kernel.calls(epilogue)
     bias_is_added = (as_given or (kernel and kernel.takes_bias)) and (policy is None or policy.takes_bias)
     flow = dataflow(choice, policy_values(problem, choice, catalog) if values is None else values)
     cube_a, cube_b = cube_dtypes(problem, choice)

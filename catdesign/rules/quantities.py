@@ -1,6 +1,6 @@
 """The variables of the tables' expressions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from itertools import product
 
 from catdesign.core.expr import Expr, Value, show, simplify, substitute
@@ -14,13 +14,15 @@ RUN_TIME_NAMES = {"m": "M", "n": "N", "k": "K", "batch": "batch", "cores": "core
 
 
 def problem_values(problem: Problem) -> dict[str, Value]:
-    """a_bits, a_row, a_col, a_zn, a_nz and a_ld (0 if packed), the same for b and out; integer; groups; group_bits."""
-    values = {"integer": int(problem.a.dtype.is_integer)}
+    """a_bits, a_row, a_col, a_zn, a_nz and a_ld (0 if packed), the same for b and out, and a few more."""
+    values = {"integer": int(problem.a.dtype.is_integer), "atlas_a2": int(problem.target.arch == "AtlasA2")}
+    values |= {} if "batch" in problem.dims else {"batch": 1}
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
         values |= {f"{role}_bits": operand.dtype.bits, f"{role}_ld": operand.ld or 0}
         for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ):
             values[f"{role}_{layout.label.lower()}"] = int(operand.layout is layout)
     group = problem.group
+    values["grouped_k"] = int(group is not None and group.axis == "k")
     return values | {"groups": group.count if group else 1, "group_bits": group.dtype.bits if group else 0}
 
 
@@ -47,21 +49,27 @@ def plan_values(plan: Plan) -> dict[str, Value]:
     }
 
 
-def _edges(span: Span) -> list[int]:
+def _edges(span: Span, open_end: int) -> list[int]:
     """Both ends and their neighbours, which is where a bound or a divisibility rule first breaks."""
-    high = span.high or MAX_DIMENSION
+    high = max(span.low, open_end) if span.high is None else span.high
     return sorted({span.low, min(span.low + 1, high), max(high - 1, span.low), high})
 
 
-def run_time_edges(problem: Problem, names: set[str]) -> Iterator[dict[str, int]]:
-    """The extreme combinations of those run-time variables that are among `names`."""
-    counts = problem.target.core_counts
-    sizes = {"batch": [1], "cores": sorted({counts[0], counts[-1]})}
-    sizes |= {name: _edges(span) for name, span in problem.dims.items()}
-    used = [name for name in RUN_TIME_NAMES if name in names]
-    return (dict(zip(used, point, strict=True)) for point in product(*(sizes[name] for name in used)))
+def run_time_edges(problem: Problem, names: Set[str], open_end: int = MAX_DIMENSION) -> Iterator[dict[str, int]]:
+    """The extreme combinations of these run-time variables. An open range is taken to end at `open_end`."""
+    counts, used = problem.target.core_counts, sorted(names)
+    sizes = [
+        sorted({counts[0], counts[-1]}) if name == "cores" else _edges(problem.dims[name], open_end) for name in used
+    ]
+    return (dict(zip(used, point, strict=True)) for point in product(*sizes))
+
+
+def largest_sizes(problem: Problem) -> dict[str, int]:
+    """The most cores, and the upper end of each range that has one."""
+    sizes = {name: span.high for name, span in problem.dims.items() if span.high is not None}
+    return sizes | {"cores": problem.target.core_counts[-1]}
 
 
 def run_time_form(expr: Expr, values: Mapping[str, Value]) -> str:
     """The expression as host tiling would write it: numbers for what is compiled in, names for the rest."""
-    return show(simplify(substitute(expr, {**values, **RUN_TIME_NAMES})))
+    return show(simplify(substitute(expr, {**RUN_TIME_NAMES, **values})))

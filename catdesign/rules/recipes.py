@@ -1,7 +1,7 @@
 """The rule tables: facts about kernels and policies, and the whole recipes made of them.
 
-Each file in `tables/` may hold `terms`, `kernels`, `policies` and `recipes`. Expressions are those of `core.expr`, over
-the variables of `rules.quantities` and the named `terms`. Texts are [English, Chinese].
+Each file in `tables/` may hold any field of `Tables`. Expressions are those of `core.expr`, over the variables of
+`rules.quantities`, the policy's constants and the named `terms`. Texts are [English, Chinese].
 """
 
 from collections.abc import Mapping
@@ -11,14 +11,14 @@ from typing import Any, Literal, NamedTuple
 
 import yaml
 
-from catdesign.core.choice import Named, parse_named
+from catdesign.core.choice import Epilogue, Named, parse_named
 from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.expr import Expr, parse_expr, substitute, variables
 from catdesign.core.findings import Severity
 from catdesign.core.geometry import Swizzle, Tile, parse_swizzle, parse_tile
-from catdesign.core.problem import Kind
+from catdesign.core.problem import Kind, Problem
 from catdesign.core.text import Text
-from catdesign.rules.patterns import Form, parse_pattern
+from catdesign.rules.patterns import Form, Mismatch, distance, parse_pattern
 
 Row = dict[str, Any]
 
@@ -49,6 +49,7 @@ class Kernel(NamedTuple):
     cube_dtypes: tuple[DType, DType] | None = None  # of A and B after a prologue has widened them
     # nd: at run time, every operand with unaligned rows. nz, block: the operands that the choice names.
     padding: Literal["nd", "nz", "block"] | None = None
+    always_pads: bool = False  # its example repacks every ND operand, aligned or not
     split: str | None = None  # the stock split factor, for a kernel that takes one
     accumulates_in_workspace: bool = False  # the block's C must be the accumulator's type
     workspace: str = "0"
@@ -57,6 +58,10 @@ class Kernel(NamedTuple):
     companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
     host_steps: tuple[Text, ...] = ()
     kernel_steps: tuple[Text, ...] = ()
+
+    def calls(self, epilogue: Epilogue) -> bool:
+        """An epilogue named after the kernel is arithmetic built into it."""
+        return epilogue.policy.name in (self.name, *self.epilogues) or (epilogue.custom and bool(self.epilogues))
 
     @property
     def splits_k(self) -> bool:
@@ -71,6 +76,7 @@ class Policy(NamedTuple):
     takes_bias: bool = False
     asynchronous: bool = False  # returns before the tile is stored
     flow: Mapping[str, Any] = {}
+    budgets: Mapping[str, list[str]] = {}  # terms in bytes, for the buffers that it lays out in its own way
     requires: tuple[Guard, ...] = ()
 
 
@@ -98,12 +104,23 @@ class Recipe(NamedTuple):
     suits_text: Text | None = None
     effort: int = 0  # steps of complexity above the plainest recipe; each must be paid for in speed
 
+    def mismatches(self, problem: Problem) -> list[Mismatch]:
+        """What the problem would have to change to fit the nearest of the forms."""
+        found = min((form.mismatches(problem) for form in self.forms), key=distance)
+        for answer, accepted in self.when.items():
+            section, _, field = answer.partition(".")
+            given = getattr(getattr(problem, section), field, None)
+            found += [] if given in accepted else [Mismatch(section, field, given, accepted)]
+        return found
+
 
 class Tables(NamedTuple):
     terms: Mapping[str, str]
     kernels: Mapping[str, Kernel]
     policies: Mapping[str, Policy]
     recipes: tuple[Recipe, ...]
+    requires: tuple[Guard, ...]  # of every GEMM kernel
+    budgets: Mapping[str, list[str]]
 
 
 def _text(pair: list[str]) -> Text:
@@ -146,7 +163,8 @@ def tables() -> Tables:
     policies = {name: Policy(name, **_read(row)) for name, row in merged("policies").items()}
     rows = [row for file in files for row in file.get("recipes", [])]
     recipes = tuple(Recipe(**_read(row | {"kernel": kernels[row["kernel"]]})) for row in rows)
-    return Tables(merged("terms"), kernels, policies, recipes)
+    requires = tuple(Guard(**_read(row)) for file in files for row in file.get("requires", []))
+    return Tables(merged("terms"), kernels, policies, recipes, requires, merged("budgets"))
 
 
 @cache

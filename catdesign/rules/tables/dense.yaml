@@ -1,28 +1,5 @@
 # Dense matmul without a vector epilogue. Facts are from the headers and examples of catlass v1.6.3.
 
-terms:
-  tiles: ceil_div(m, m1) * ceil_div(n, n1)
-  k_tiles: ceil_div(k, k1)
-  # How many full-size tiles the output makes, whatever tile is chosen.
-  large_tiles: ceil_div(m, 128) * ceil_div(n, 256)
-  a_stride: a_ld if a_ld else (m if a_col else k)
-  b_stride: b_ld if b_ld else (k if b_col else n)
-  a_rows: k if a_col else m
-  b_rows: n if b_col else k
-  # The operands with each row padded to 512 bytes, and repacked into fractals.
-  a_nd_bytes: a_bits / 8 * a_rows * round_up(m if a_col else k, 4096 / a_bits)
-  b_nd_bytes: b_bits / 8 * b_rows * round_up(k if b_col else n, 4096 / b_bits)
-  a_nz_bytes: a_bits / 8 * round_up(a_rows, 16) * round_up(m if a_col else k, 256 / a_bits)
-  b_nz_bytes: b_bits / 8 * round_up(b_rows, 16) * round_up(k if b_col else n, 256 / b_bits)
-  nz_padding_bytes: pad_a * a_nz_bytes + pad_b * b_nz_bytes
-  # The operands padded to whole L1 tiles.
-  block_padding_bytes: >-
-    pad_a * (a_bits / 8 * round_up(m, m1) * round_up(k, k1)) + pad_b * (b_bits / 8 * round_up(k, k1) * round_up(n, n1))
-  most_splits: 2 if k <= 1024 else 4 if k <= 2048 else 8 if k <= 4096 else 16
-  filling_splits: >-
-    1 if tiles >= cores else cores / tiles if 2 * tiles <= cores else ceil_div(cores, max(cores - tiles, 1))
-  stock_splits: max(min(min(filling_splits, most_splits), k_tiles), 4 if k > 32768 else 2 if k > 8192 else 1)
-
 policies:
   MmadAtlasA2Pingpong:
     calls: [plain]
@@ -41,7 +18,7 @@ policies:
       - Issues loads ahead of the cube across tile and group boundaries.
       - 跨基本块和分组提前发射搬运指令。
   MmadAtlasA2PreloadAsyncWithCallback:
-    calls: [plain, callback, two_callbacks]
+    calls: [two_callbacks]
     asynchronous: true
     flow: {preload: true}
     reason:
@@ -60,6 +37,11 @@ policies:
   MmadAtlasA2FullLoadA:
     calls: [full_load]
     flow: {resident_a: first_half}
+    budgets: &resident_budget
+      L1:
+        - m1 * round_up(k, 256 / a_bits) * a_bits / 8
+        - l1b_stages * k1 * n1 * b_bits / 8
+        - n1 * bias_bits / 8
     reason: [Keeps all of K of an A tile in L1 while B streams past., A 的整条 K 常驻 L1，仅 B 流水搬入。]
     requires:
       - code: full-load-fit
@@ -76,6 +58,7 @@ policies:
     block: BlockMmadTla
     takes_bias: true
     flow: {resident_a: after_b}
+    budgets: *resident_budget
     reason: [Keeps all of K of an A tile in L1 while B streams past., A 的整条 K 常驻 L1，仅 B 流水搬入。]
     requires:
       - code: full-load-fit
@@ -84,6 +67,7 @@ policies:
         fix: ["Lower the L1 tile's M, or use a general kernel for this K.", 减小 L1 切块的 M，或对该 K 使用通用 Kernel。]
   MmadAtlasA2SingleCoreSplitk:
     calls: [single_core_splitk]
+    budgets: {L0C: [l0c_stages * m0 * n0 * 4]}
     reason:
       - Reuses one operand's L1 tile across output tiles, and adds partial sums atomically.
       - 在多个输出块之间复用一侧的 L1 数据，部分和用原子加累加。
@@ -112,7 +96,7 @@ kernels:
   BasicMatmulTla:
     call: tla
     block: BlockMmadTla
-    schedulers: [GemmIdentityBlockSwizzle, BlockSchedulerAswt]
+    schedulers: *identity
     takes_bias: true
     bias_archs: [Ascend950]
   PaddingMatmul:
@@ -121,16 +105,12 @@ kernels:
     padding: nd
     workspace: a_nd_bytes + b_nd_bytes
     workspace_note: &both_padded [A and B with each row padded to 512 bytes., A、B 每行补齐到 512 字节后的副本。]
-    kernel_steps: &padding_steps
-      - - The vector cores first copy each padded operand to the workspace; the cube cores wait for their flag.
-        - AIV 先把需要 Padding 的输入重排到 Workspace，AIC 等待其同步标志后再开始计算。
   OptimizedMatmul:
     call: preload
     schedulers: *identity
     padding: nz
     workspace: nz_padding_bytes
     workspace_note: [Each padded operand repacked as NZ., 需要 Padding 的输入重排为 NZ 后的副本。]
-    kernel_steps: *padding_steps
   OptimizedMatmulTla:
     call: tla_preload
     block: BlockMmadTla
@@ -140,7 +120,6 @@ kernels:
     workspace_note:
       - Each padded operand rounded up to whole L1 tiles. GetWorkspaceSize returns 0, so the caller must provide this.
       - 需要 Padding 的输入按 L1 切块补齐后的副本。GetWorkspaceSize 返回 0，须由调用方分配。
-    kernel_steps: *padding_steps
   SmallMatmul:
     call: plain
     flow: {schedule: one_round}
@@ -225,6 +204,7 @@ kernels:
     schedulers: [SingleCoreSplitkGemmIdentityBlockSwizzle]
     flow: {schedule: single_core_splitk}
     padding: nz
+    always_pads: true
     accumulates_in_workspace: true
     workspace: nz_padding_bytes + (4 * m * n if out_bits != 32 else 0)
     workspace_note:
@@ -333,7 +313,7 @@ recipes:
     example: 31_small_matmul
     kernel: SmallMatmul
     policy: MmadAtlasA2Small
-    settings: [{STAGES: 1, ENABLE_UNIT_FLAG: 0, ENABLE_SHUFFLE_K: 0}]
+    settings: [{STAGES: 2, ENABLE_UNIT_FLAG: not integer, ENABLE_SHUFFLE_K: 0}]
     scheduler: null
     relu_copy: null
     suits: large_tiles <= cores and k * a_bits <= 4096

@@ -1,0 +1,133 @@
+"""How the chosen branches compare with what lost: rivals, verdicts on recipes, and the loss over a range."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from catdesign.core.design import Curve, Rival, Verdict
+from catdesign.core.problem import EXTENSIONS
+from catdesign.core.text import Text, sentences
+from catdesign.rules.options import Option
+from catdesign.rules.samples import Floats
+from catdesign.rules.search import Ranking
+from catdesign.rules.selection import Pick, Selection
+
+MOST_RUNNERS_UP = 3
+_SLOWER = Text("Estimated {percent}% slower{where}.", "{where}估计慢 {percent}%。")
+_OVER_RANGE = Text(" on average over this key's shapes", "在本分支的 Shape 上平均")
+_WITHIN_NOISE = Text(
+    "Its estimate is too close to tell apart, so the simpler recipe, proven tile or better-aligned tile stays.",
+    "估计值差异在模型误差之内，保留更简单的方案、样例已验证的切块或对齐更好的切块。",
+)
+_NOT_EVERYWHERE = Text("Not right for every shape of this key.", "不能覆盖本分支的全部 Shape。")
+_MORE_CODE = Text("It would need new code at level `{level}`.", "需要 `{level}` 级别的扩展。")
+_OUTRANKED = Text("Legal, but not estimated to be faster.", "可用，但估计性能没有优势。")
+
+
+def _mean_ratio(values: Floats, pick: Pick, selection: Selection) -> Floats:
+    """Each candidate against the pick, over the pick's region."""
+    members = pick.region.members
+    weights = selection.grid.weights[members]
+    ratios: Floats = np.round((values[:, members] / pick.times) @ weights / weights.sum(), 6)
+    return ratios
+
+
+def _rival(ranking: Ranking, row: int, pick: Pick, selection: Selection) -> Rival:
+    ratio = float(_mean_ratio(ranking.times[row : row + 1], pick, selection)[0])
+    time_us = float(ranking.times[row, pick.sample])
+    if not np.isfinite(ratio):
+        reason = _NOT_EVERYWHERE
+    elif ratio < 1.01:
+        reason = _WITHIN_NOISE
+    else:
+        reason = _SLOWER.fill(percent=round(100 * (ratio - 1)), where=_OVER_RANGE if len(pick.times) > 1 else "")
+    choice = ranking.choice(row, ranking.option.bare.swizzle or pick.subject.choice.swizzle)
+    return Rival(choice, time_us if np.isfinite(time_us) else None, reason, bool(ranking.is_default[row]))
+
+
+def rivals(pick: Pick, selection: Selection) -> tuple[Rival, ...]:
+    """The example's own tile, then the best of each other option and the next tile of the same one."""
+    entries = []
+    for ranking in selection.rankings:
+        costs = _mean_ratio(ranking.costs, pick, selection)
+        if ranking is pick.ranking:
+            costs[np.all(ranking.tiles[:2] == ranking.tiles[:2, [pick.row]], axis=0) | ranking.is_default] = np.inf
+        entries.append((float(costs.min()), int(costs.argmin()), ranking))
+    runners_up = sorted((entry for entry in entries if np.isfinite(entry[0])), key=lambda entry: entry[0])
+    shown = [(row, ranking) for _, row, ranking in runners_up[:MOST_RUNNERS_UP]]
+    defaults = np.flatnonzero(pick.ranking.is_default)
+    if defaults.size and pick.row not in defaults:
+        best = defaults[_mean_ratio(pick.ranking.costs[defaults], pick, selection).argmin()]
+        shown.insert(0, (int(best), pick.ranking))
+    return tuple(_rival(ranking, row, pick, selection) for row, ranking in shown)
+
+
+def _why_not(option: Option, selection: Selection) -> Text:
+    level, chosen = option.fusion.extension, selection.picks[0].ranking.option.fusion.extension
+    if EXTENSIONS.index(level) > EXTENSIONS.index(chosen):
+        return _MORE_CODE.fill(level=level)
+    ranked = any(ranking.option is option for ranking in selection.rankings)
+    return _OUTRANKED if ranked else option.recipe.suits_text or _OUTRANKED
+
+
+def verdicts(selections: Sequence[Selection]) -> tuple[Verdict, ...]:
+    """One for each kernel that takes these operands, the chosen ones first."""
+    found: dict[str, Verdict] = {}
+
+    def record(example: str | None, kernel: str, chosen: bool, reason: Text) -> None:
+        found.setdefault(kernel, Verdict(example or "", kernel, chosen, reason))
+
+    for pick in (pick for selection in selections for pick in selection.picks):
+        recipe = pick.ranking.option.recipe
+        record(pick.subject.choice.example, recipe.kernel.name, True, recipe.reason)
+    for selection in selections:
+        ranked = {ranking.option.recipe.kernel.name for ranking in selection.rankings}
+        for recipe, _, finding in selection.rejections:
+            example = selection.picks[0].subject.catalog.find_example(recipe.example)
+            if example and recipe.kernel.name not in ranked:
+                record(example.name, recipe.kernel.name, False, sentences([finding.message]))
+        for option in selection.options:
+            record(option.bare.example, option.recipe.kernel.name, False, _why_not(option, selection))
+    return tuple(found.values())
+
+
+def _times(selection: Selection) -> tuple[Floats, Floats]:
+    """At every sample: the design's time, and that of the candidate which the shape alone would get."""
+    designed = np.empty_like(selection.grid.weights)
+    for pick in selection.picks:
+        designed[pick.region.members] = pick.times
+    times, costs = (np.vstack([getattr(each, field) for each in selection.rankings]) for field in ("times", "costs"))
+    return designed, np.minimum(designed, times[costs.argmin(axis=0), np.arange(len(designed))])
+
+
+def mean_loss(selections: Sequence[Selection]) -> float | None:
+    losses = [
+        (np.divide(*_times(selection)) - 1) @ selection.grid.weights
+        for selection in selections
+        if len(selection.grid.weights) > 1
+    ]
+    return round(float(np.mean(losses)), 4) if losses else None
+
+
+def curves(selections: Sequence[Selection], first_keys: Sequence[int]) -> Iterator[Curve]:
+    """Along the dimension that divides a variant most, through the shape that speaks for its heaviest key."""
+    for variant, selection in enumerate(selections):
+        grid, picks = selection.grid, selection.picks
+        if len(grid.weights) == 1:
+            continue
+        name = max(grid.axes, key=lambda n: (len({pick.region.dims[n] for pick in picks}), len(grid.axes[n])))
+        through = max(picks, key=lambda pick: grid.weights[pick.region.members].sum()).shape
+        on_line = [sizes == through[other] for other, sizes in grid.sizes.items() if other != name]
+        line = np.flatnonzero(np.all(on_line, axis=0))
+        keys = np.empty(len(grid.weights), dtype=int)
+        for offset, pick in enumerate(picks):
+            keys[pick.region.members] = first_keys[variant] + offset
+        designed, best = (tuple(np.round(times[line], 3).tolist()) for times in _times(selection))
+        yield Curve(
+            variant,
+            name,
+            tuple(grid.sizes[name][line].astype(int).tolist()),
+            designed,
+            best,
+            tuple(keys[line].tolist()),
+        )

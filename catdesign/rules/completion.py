@@ -1,0 +1,67 @@
+"""Filling in what someone's own choice of components implies. No policy, kernel or tile is made up."""
+
+from typing import TYPE_CHECKING, Literal
+
+from catdesign.core.choice import Choice
+from catdesign.core.expr import evaluate
+from catdesign.core.geometry import Swizzle
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Operand, Problem
+from catdesign.rules.fusion.implied import implied
+from catdesign.rules.quantities import largest_sizes, tile_values
+from catdesign.rules.recipes import expression, tables
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+
+ALIGNED_ROW_BITS = 512 * 8
+LONG_STRIDE = 65536
+Padded = tuple[Literal["a", "b"], ...]
+
+
+def nd_operands(problem: Problem) -> Padded:
+    roles: Padded = ("a", "b")
+    return tuple(role for role in roles if getattr(problem, role).layout in (Layout.ROW, Layout.COL))
+
+
+def slow_operands(problem: Problem, *, possibly: bool = False) -> Padded:
+    """The ND operands whose row stride is unaligned or very long; with `possibly`, also where it is not fixed."""
+
+    def is_slow(operand: Operand, rows: str, columns: str) -> bool:
+        span = problem.dims[columns if operand.layout is Layout.ROW else rows]
+        stride = operand.ld or span.low
+        if not (operand.ld or span.is_fixed):
+            return possibly
+        return stride * operand.dtype.bits % ALIGNED_ROW_BITS != 0 or stride >= LONG_STRIDE
+
+    slow = {"a": is_slow(problem.a, "m", "k"), "b": is_slow(problem.b, "k", "n")}
+    return tuple(role for role in nd_operands(problem) if slow[role])
+
+
+def usual_swizzle(m: float, n: float) -> Swizzle:
+    """The rule of catlass's examples."""
+    return Swizzle(3, 0 if m > n else 1)
+
+
+def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
+    kernel = tables().kernels.get(choice.kernel or "")
+    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    choice = implied(problem, choice, catalog)
+    # The policy decides first: under a kernel that it does not fit, the fault is the pairing, not the block.
+    paired = kernel and (policy is None or kernel.call in policy.calls)
+    owner = kernel if paired else policy
+    choice = choice._replace(block=choice.block or (owner.block if owner else None))
+    if choice.dtype_c is None:
+        widened = kernel and kernel.accumulates_in_workspace
+        choice = choice._replace(dtype_c=problem.a.dtype.accumulator if widened else problem.out.dtype)
+    if kernel is None or not {"m", "n", "k"} <= problem.dims.keys():
+        return choice
+    sizes = {name: span.low for name, span in problem.dims.items()} | largest_sizes(problem)
+    if kernel.split and choice.splitk is None and choice.l1 and all(span.is_fixed for span in problem.dims.values()):
+        values = sizes | tile_values(choice.l1, choice.l1) | {"cores": problem.target.chip.cube_cores}
+        choice = choice._replace(splitk=evaluate(expression(kernel.split), values) if all(sizes.values()) else 1)
+    if kernel.padding and not choice.padded:
+        choice = choice._replace(padded=nd_operands(problem) if kernel.always_pads else slow_operands(problem))
+    if kernel.schedulers and choice.swizzle is None:
+        choice = choice._replace(swizzle=usual_swizzle(sizes["m"], sizes["n"]))
+    return choice

@@ -1,0 +1,85 @@
+"""Shape preconditions from the tables, held over a whole range of shapes and every core count."""
+
+from collections.abc import Iterator, Mapping, Set
+from functools import cache
+from itertools import product
+
+from catdesign.core.expr import Expr, Value, evaluate, show, simplify, substitute, variables
+from catdesign.core.findings import Finding
+from catdesign.core.geometry import MAX_DIMENSION
+from catdesign.core.problem import Problem, Shape
+from catdesign.core.text import Text, sentences
+from catdesign.rules.quantities import RUN_TIME_NAMES, run_time_edges, run_time_form
+from catdesign.rules.recipes import Guard, Kernel, Policy, expression, tables
+
+_BROKEN = Text("`{condition}` fails{at}.", "`{condition}` 不成立{at}。")
+_AT = Text(" at {point}", "（{point}）")
+_REJECTED = Text("Host tiling must reject such shapes.", "Host Tiling 必须拒绝这类 Shape。")
+_UNDECIDED = Text("Not checked, as the shape or the types are not given:", "未给出 Shape 或类型，未能检查：")
+
+
+def guards_of(kernel: Kernel | None, policy: Policy | None) -> list[Guard]:
+    own = [*(kernel.requires if kernel else ()), *(policy.requires if policy else ())]
+    return list(dict.fromkeys([*own, *(tables().requires if kernel else ())]))
+
+
+@cache
+def _names(guard: Guard) -> frozenset[str]:
+    return frozenset(variables(expression(guard.holds)))
+
+
+def _first_break(guard: Guard, problem: Problem, values: Mapping[str, Value], open_end: int) -> dict[str, int] | None:
+    holds = expression(guard.holds)
+    points = run_time_edges(problem, _names(guard) - values.keys(), open_end)
+    return next((point for point in points if not evaluate(holds, {**values, **point})), None)
+
+
+def _holds_somewhere(guard: Guard, problem: Problem, values: Mapping[str, Value]) -> bool:
+    """Tries round sizes, and the ends of every range so that dimensions which must be equal can meet."""
+    rest = simplify(substitute(expression(guard.holds), {**values, "cores": problem.target.core_counts[0]}))
+    ends = {end for span in problem.dims.values() for end in span if end}
+    sizes = sorted({*ends, *(-(-end // 2**power) * 2**power for end in ends for power in range(4, 11))})
+    names = sorted(variables(rest))
+    points = product(*([size for size in sizes if problem.dims[name].holds(size)] for name in names))
+    return any(evaluate(rest, dict(zip(names, point, strict=True))) for point in points)
+
+
+def _condition(holds: Expr, values: Mapping[str, Value]) -> str:
+    """With nothing left for run time, the two sides are shown as numbers, where simplifying would leave `0`."""
+    if isinstance(holds, int | str) or variables(holds) - values.keys():
+        return run_time_form(holds, values)
+    return show((holds[0], *(simplify(substitute(side, values)) for side in holds[1:])))
+
+
+def guard_findings(
+    guards: list[Guard], problem: Problem, values: Mapping[str, Value], unknown: Set[str], evidence: tuple[str, ...]
+) -> Iterator[Finding]:
+    for guard in guards:
+        if _names(guard) - values.keys() - (RUN_TIME_NAMES.keys() - unknown):
+            if guard not in tables().requires:
+                yield Finding(guard.code, "note", sentences([_UNDECIDED, guard.rule]), None, evidence, guard.about)
+            continue
+        # An open end matters only where the kernel would be wrong there and the host does not stand guard.
+        open_end = MAX_DIMENSION if guard.severity == "error" and not guard.domain else 0
+        point = _first_break(guard, problem, values, open_end)
+        if point is None:
+            continue
+        sizes = ", ".join(f"{RUN_TIME_NAMES[name]} = {size}" for name, size in point.items())
+        broken = _BROKEN.fill(
+            condition=_condition(expression(guard.holds), values), at=_AT.fill(point=sizes) if sizes else ""
+        )
+        if guard.domain and guard.severity == "error" and _holds_somewhere(guard, problem, values):
+            yield Finding(guard.code, "warning", sentences([guard.rule, broken]), _REJECTED, evidence, guard.about)
+        else:
+            yield Finding(guard.code, guard.severity, sentences([guard.rule, broken]), guard.fix, evidence, guard.about)
+
+
+def host_conditions(guards: list[Guard], values: Mapping[str, Value], fixed_sizes: Shape) -> Iterator[Text]:
+    """catlass's own CanImplement checks almost nothing, so host tiling makes those that fixed sizes leave open."""
+    for guard in guards:
+        if (
+            guard.severity == "error"
+            and not run_time_form(expression(guard.holds), {**values, **fixed_sizes}).isdigit()
+        ):
+            condition = run_time_form(expression(guard.holds), values)
+            yield Text("`{condition}`: {rule}", "`{condition}`：{rule}").fill(condition=condition, rule=guard.rule)

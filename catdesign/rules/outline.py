@@ -1,0 +1,159 @@
+"""What the implementer must do and know beside the selection: steps, assumptions, open points, replaceable parts."""
+
+from collections.abc import Iterator, Sequence
+
+from catdesign.core.design import Branch, Swap
+from catdesign.core.problem import Problem, Request
+from catdesign.core.text import Text, neutral
+from catdesign.rules.quantities import RUN_TIME_NAMES
+from catdesign.rules.selection import Pick, Selection
+
+_READ_SHAPE = Text(
+    "Read M, N and K from the inputs, and check that A and B agree on K.", "从输入读取 M、N、K，并校验 A、B 的 K 一致。"
+)
+_CHOOSE_KEY = Text(
+    "Make the host checks, and set the TilingKey whose condition holds.", "完成 Host 校验，并设置条件成立的 TilingKey。"
+)
+_BLOCK_DIM = Text(
+    "Set the block dimension to the cube core count that the platform reports{limit}.",
+    "把 BlockDim 设为平台查询到的 AIC 核数{limit}。",
+)
+_CORE_LIMIT = Text(", limited to {cores}", "，且不超过 {cores}")
+_WORKSPACE = Text(
+    "Request the key's user workspace, computed in 64 bits, plus the system workspace.",
+    "申请本分支的用户 Workspace（按 64 位计算）与系统 Workspace 之和。",
+)
+_BUILD = Text(
+    "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, and call the kernel.",
+    "在每个 TilingKey 分支下组装对应组件，由 Tiling 数据构造 Layout 和 `Params`，再调用 Kernel。",
+)
+_MIXED = Text(
+    "Keys that use the vector cores run as a mixed task, with two vector cores for each cube core.",
+    "使用 AIV 的分支按 Cube:Vector = 1:2 的混合任务下发。",
+)
+_PADDING_STEP = Text(
+    "The vector cores first copy each padded operand to the workspace; the cube cores wait for their flag.",
+    "AIV 先把需要 Padding 的输入重排到 Workspace，AIC 等待其同步标志后再开始计算。",
+)
+_FOR_KEYS = Text("Key {keys}: {step}", "TilingKey {keys}：{step}")
+_ANY_CHIP = Text(
+    "The design is checked for {counts} cube cores; estimates are for {chip}.",
+    "设计已按 {counts} 个 AIC 核检查，耗时估计基于 {chip}。",
+)
+_ALIGNED_SAMPLES = Text(
+    "Ranged row lengths were timed at multiples of 16; other sizes are right, and may be slower.",
+    "可变的行长只在 16 的倍数上估计了耗时，其他取值结果正确，但可能更慢。",
+)
+_OPEN = Text(
+    "{names} may be any size below 2^32; tiles are tuned for sizes up to {end}.",
+    "{names} 可取小于 2^32 的任意值，切块按不超过 {end} 的范围选择。",
+)
+_SUM_ORDER = Text(
+    "The order of summation over K may differ between keys and core counts. Set `fixed_sum_order` to forbid that.",
+    "K 方向的累加顺序可能随分支和核数变化；如不允许，请设置 `fixed_sum_order`。",
+)
+UNCHECKED = (
+    Text(
+        "Synchronisation between pipes and between cores: the simulator runs the steps in order.",
+        "流水之间和核间的同步：模拟器按顺序执行各步骤。",
+    ),
+    Text(
+        "The kernel's own template assertions, and the AscendC calls below catlass; only the block's limits are read from the headers.",
+        "Kernel 自身的模板断言，以及 catlass 之下的 AscendC 接口；仅 Block 的约束读自头文件。",
+    ),
+)
+_RETILE = Swap(
+    "L1TileShape, L0TileShape",
+    Text("Any tile that `catdesign tune` lists.", "`catdesign tune` 列出的任一切块。"),
+    Text(
+        "It must fit the buffers; the compute length and the workspace follow the tile.",
+        "须满足各级 Buffer 容量；computeLength 和 Workspace 随切块变化。",
+    ),
+)
+_RESWIZZLE = Swap(
+    "BlockScheduler",
+    Text("Another swizzle offset or direction.", "其他 Swizzle 偏移或方向。"),
+    Text("It changes only the order of the tiles.", "只改变基本块的处理顺序。"),
+)
+_OTHER_KERNEL = Text(
+    "Change the kernel, its policy and its scheduler together.", "Kernel、DispatchPolicy 与调度器须一起更换。"
+)
+_NO_EPILOGUE = Swap(
+    "BlockEpilogue",
+    Text("None under this kernel.", "当前 Kernel 下不可替换。"),
+    Text(
+        "The kernel never calls an epilogue: one that is passed compiles and does nothing. Change the formula and generate again.",
+        "该 Kernel 不会调用 Epilogue，传入后能编译但不生效；如需融合，请修改公式后重新生成。",
+    ),
+)
+
+
+def _by_keys(branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> Iterator[Text]:
+    """Each step once, with its keys unless every key has it."""
+    keys: dict[Text, list[str]] = {}
+    for branch, steps in zip(branches, steps_of, strict=True):
+        for step in steps:
+            keys.setdefault(step, []).append(str(branch.tiling_key))
+    for step, some in keys.items():
+        yield step if len(some) == len(branches) else _FOR_KEYS.fill(keys=", ".join(some), step=step)
+
+
+def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
+    most = branches[0].problem.target.core_counts[-1]
+    yield from (_READ_SHAPE, _CHOOSE_KEY, _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most)))
+    yield from _by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+    if any(branch.workspace.bytes != 0 for branch in branches):
+        yield _WORKSPACE
+
+
+def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
+    yield _BUILD
+    if any(hop.destination in ("UB", "Workspace") for branch in branches for hop in branch.path):
+        yield _MIXED
+    kernels = [pick.ranking.option.recipe.kernel for pick in picks]
+    padding = [[_PADDING_STEP] if branch.choice.padded else [] for branch in branches]
+    yield from _by_keys(
+        branches, [[*first, *kernel.kernel_steps] for first, kernel in zip(padding, kernels, strict=True)]
+    )
+
+
+def range_checks(problem: Problem) -> Text:
+    bounds = []
+    for name, span in problem.dims.items():
+        shown = RUN_TIME_NAMES[name]
+        upper = [f"{shown} <= {span.high}"] if span.high else []
+        bounds += [f"{shown} == {span.low}"] if span.is_fixed else [f"{shown} >= {span.low}", *upper]
+    return Text("`{bounds}`: the range that was designed for.", "`{bounds}`：本设计覆盖的范围。").fill(
+        bounds=" && ".join(bounds)
+    )
+
+
+def assumptions(request: Request, selections: Sequence[Selection]) -> Iterator[Text]:
+    problem, picks = request.variants[0], [pick for selection in selections for pick in selection.picks]
+    target = problem.target
+    if target.name != target.chip.name:
+        yield _ANY_CHIP.fill(counts=", ".join(map(str, target.core_counts)), chip=target.chip.name)
+    if open_names := [name for name, span in problem.dims.items() if span.high is None]:
+        end = max(selections[0].grid.axes[name][-1].size for name in open_names)
+        yield _OPEN.fill(names=", ".join(RUN_TIME_NAMES[name] for name in open_names), end=end)
+    if not (problem.dims["n"].is_fixed and problem.dims["k"].is_fixed):
+        yield _ALIGNED_SAMPLES
+    reordered = any(pick.subject.plan.flow.shuffle_k or pick.ranking.option.recipe.kernel.splits_k for pick in picks)
+    if reordered and not problem.a.dtype.is_integer:
+        yield _SUM_ORDER
+    yield from (text for pick in picks for text in pick.ranking.option.fusion.assumptions)
+
+
+def swaps(selections: Sequence[Selection]) -> Iterator[Swap]:
+    picks = [pick for selection in selections for pick in selection.picks]
+    recipes = [pick.ranking.option.recipe for pick in picks]
+    if any(recipe.retile for recipe in recipes):
+        yield _RETILE
+    if any(recipe.scheduler and not recipe.swizzle for recipe in recipes):
+        yield _RESWIZZLE
+    used = {recipe.kernel.name for recipe in recipes}
+    ranked = dict.fromkeys(r.option.recipe.kernel.name for selection in selections for r in selection.rankings)
+    if others := [f"`{name}`" for name in ranked if name not in used]:
+        yield Swap("Kernel", neutral(", ".join(others)), _OTHER_KERNEL)
+    if not any(recipe.kernel.epilogues for recipe in recipes):
+        yield _NO_EPILOGUE

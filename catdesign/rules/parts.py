@@ -1,0 +1,157 @@
+"""A branch's selection table and data path: each component, where it is, and why it is there."""
+
+from collections.abc import Iterator
+
+from catdesign.core.choice import Choice
+from catdesign.core.design import Hop, Part
+from catdesign.core.geometry import Tile
+from catdesign.core.layouts import Layout
+from catdesign.core.text import Text, sentences
+from catdesign.rules.planning import block_layouts
+from catdesign.rules.selection import Pick
+from catdesign.sim.plan import Plan
+
+_ARCH = Text("The architecture of {soc}.", "{soc} 对应的架构。")
+_BLOCK = Text("The block template that the kernel calls.", "该 Kernel 调用的 Block 模板。")
+_SWITCHES = {
+    "ENABLE_UNIT_FLAG": Text(
+        "The unit flag overlaps the store with the last multiply.", "开启 UnitFlag，写出与最后一轮矩阵乘并行。"
+    ),
+    "ENABLE_SHUFFLE_K": Text(
+        "Cores start at different K, which changes the order of summation.",
+        "开启 ShuffleK，各核从不同的 K 位置开始，累加顺序随之改变。",
+    ),
+}
+_TILE_REASONS = {
+    "pinned": Text("Pinned by the request, and checked.", "由需求指定，已通过检查。"),
+    "default": Text(
+        "The example's tile, with K scaled to the element size; no other gains more than the model's noise.",
+        "沿用样例的切块（K 按元素位宽换算），其他切块的估计收益不超过模型误差。",
+    ),
+    "only": Text(
+        "The example's tile; catdesign does not retile this kernel.", "沿用样例的切块，该 Kernel 不做切块搜索。"
+    ),
+    "searched": Text("The best legal tile by the latency model's estimate.", "按时延模型估计最优的合法切块。"),
+}
+_L0 = Text("Both operands' stages fit L0A and L0B.", "A、B 的各级缓冲放得进 L0A 和 L0B。")
+_AS_STORED = Text("As the operator receives it.", "与算子输入一致。")
+_AFTER_PROLOGUE = Text(
+    "As the block finds it, after the vector cores have prepared it.", "经 AIV 预处理后 Block 实际读到的形式。"
+)
+_C_IS_OUTPUT = Text(
+    "The output itself; FixPipe converts the sums as it stores them.", "即算子输出，由 FixPipe 在写出时完成类型转换。"
+)
+_C_IS_INTERMEDIATE = Text("An intermediate, which the vector cores read.", "中间结果，供 AIV 读取。")
+_BIAS = Text("The cube starts each sum from `{name}`.", "Cube 以 `{name}` 作为累加初值。")
+_COPY = Text("The copies of the reference example.", "与参考样例相同的搬运组件。")
+_RELU_COPY = Text("Applies ReLU as the accumulator is stored.", "在累加结果写出时完成 ReLU。")
+_RELU_FLAG = Text("Set its ReLU flag.", "须打开其 ReLU 开关。")
+_NO_SCHEDULER = Text("The kernel orders its tiles itself.", "该 Kernel 自行分配基本块，不使用调度器。")
+_SCHEDULER = Text(
+    "Deals tiles to the cores in an order that shares operands through L2.", "按便于 L2 复用的顺序把基本块分给各核。"
+)
+_SPLIT = Text(
+    "Slices of K for each tile, so that the tasks fill the cores.", "每个基本块的 K 分片数，使任务数接近核数。"
+)
+_PADDING = {
+    "nd": Text(
+        "Rows that are no multiple of 512 bytes are slow to read, so they are padded.",
+        "行长不是 512 字节整数倍时读取效率低，先做补齐。",
+    ),
+    "nz": Text(
+        "Its rows are slow to read, so a `PaddingBuilder` with PADDING_NZ repacks it.",
+        "行读取效率低，用 `PaddingBuilder`（PADDING_NZ）先重排。",
+    ),
+    "block": Text("Its rows are slow to read, so it is repacked into whole tiles.", "行读取效率低，先按切块重排。"),
+}
+# Those whose first two template arguments are a swizzle's offset and direction.
+_UNSWIZZLED = ("BlockScheduler", "Dynamic", "GemmGroupedAswt")
+
+
+def scheduler_text(choice: Choice) -> str | None:
+    if choice.scheduler and choice.swizzle and not choice.scheduler.startswith(_UNSWIZZLED):
+        return f"{choice.scheduler}<{choice.swizzle.offset}, {choice.swizzle.direction}>"
+    return choice.scheduler
+
+
+def _tile_text(tile: Tile, block: str | None) -> str:
+    if block and block.endswith("Tla"):
+        return "Shape<Int<{}>, Int<{}>, Int<{}>>".format(*tile)
+    return "GemmShape<{}, {}, {}>".format(*tile)
+
+
+def _tile_reason(pick: Pick, pinned: bool) -> Text:
+    is_default, retile = pick.ranking.is_default[pick.row], pick.ranking.option.recipe.retile
+    return _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
+
+
+def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
+    subject, option = pick.subject, pick.ranking.option
+    problem, choice, plan, kernel = subject.problem, subject.choice, subject.plan, option.recipe.kernel
+
+    def part(role: str, name: str | None, reason: Text, shown: str | None = None) -> Part:
+        return Part(role, shown or name or "void", next(iter(subject.place(name)), None), reason)
+
+    yield part("ArchTag", subject.arch, _ARCH.fill(soc=problem.target.name))
+    yield part("BlockMmad", choice.block, _BLOCK)
+    switches = [text for name, text in _SWITCHES.items() if subject.policy_values.get(name)]
+    policy_reason = sentences([subject.policy.reason if subject.policy else None, *switches])
+    yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
+    yield Part("L1TileShape", _tile_text(plan.l1, choice.block), None, _tile_reason(pick, pinned_tile))
+    yield Part("L0TileShape", _tile_text(plan.l0, choice.block), None, _L0)
+    given, cube_dtypes = (problem.a, problem.b), (plan.cube_a, plan.cube_b)
+    for role, operand, dtype, layout in zip("AB", given, cube_dtypes, block_layouts(problem, choice), strict=True):
+        unchanged = (dtype, layout) == (operand.dtype, operand.layout)
+        yield Part(f"{role}Type", f"{dtype.cpp}, {layout.cpp}", None, _AS_STORED if unchanged else _AFTER_PROLOGUE)
+    is_output = not (plan.epilogue or plan.second_pass or kernel.accumulates_in_workspace)
+    yield Part(
+        "CType", f"{plan.dtype_c.cpp}, {choice.layout_c.cpp}", None, _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
+    )
+    if choice.dtype_bias:
+        yield Part(
+            "BiasType", f"{choice.dtype_bias.cpp}, {Layout.VECTOR.cpp}", None, _BIAS.fill(name=choice.bias_input)
+        )
+    if choice.tile_copy:
+        flag = _RELU_FLAG if choice.tile_copy == option.recipe.tile_copy else None
+        yield part("TileCopy", choice.tile_copy, sentences([_RELU_COPY, flag]) if choice.store_relu else _COPY)
+    if choice.padded and kernel.padding:
+        yield Part("Padding", ", ".join(choice.padded), None, _PADDING[kernel.padding])
+    yield from option.fusion.parts(choice, subject.catalog)
+    yield part(
+        "BlockScheduler", choice.scheduler, _SCHEDULER if choice.scheduler else _NO_SCHEDULER, scheduler_text(choice)
+    )
+    if choice.splitk:
+        yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)
+    yield from (part(role, name, reason) for role, name, reason in kernel.companions)
+    yield part("Kernel", kernel.name, option.recipe.reason)._replace(custom=choice.custom_kernel)
+
+
+def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
+    """In L1 an operand keeps its transposition. L0A is zZ on Atlas A2 and zN on Ascend950."""
+    problem, flow = plan.problem, plan.flow
+    operands = (("A", problem.a, plan.cube_a), ("B", problem.b, plan.cube_b))
+    if flow.engine == "vector":
+        yield from (Hop(name, "GM", "UB", operand.layout.cpp) for name, operand, _ in operands)
+        yield Hop("out", "UB", "GM", "RowMajor")
+        return
+    for (name, operand, cube_dtype), layout in zip(operands, layouts, strict=True):
+        source = "GM"
+        if name.lower() in plan.padded or cube_dtype is not operand.dtype:
+            source = "Workspace" if problem.target.arch == "AtlasA2" else "UB"
+            yield Hop(name, "GM", source, layout.cpp)
+        yield Hop(name, source, "L1", "nZ" if layout in (Layout.COL, Layout.NZ, Layout.W4NZ) else "zN")
+        yield Hop(name, "L1", f"L0{name}", "nZ" if name == "B" else "zZ" if problem.target.arch == "AtlasA2" else "zN")
+        yield Hop(name, f"L0{name}", "L0C", "zN")
+    if plan.bias_input:
+        yield from (Hop(plan.bias_input, *ends, "vector") for ends in (("GM", "L1"), ("L1", "BT"), ("BT", "L0C")))
+    on_vector_cores = plan.epilogue or plan.second_pass or flow.schedule in ("splitk", "single_core_splitk")
+    if flow.schedule in ("streamk", "tail_splitk") or not on_vector_cores:
+        yield Hop("out", "L0C", "GM", "RowMajor")
+    if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):
+        stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", "Workspace", "UB")
+        yield from (
+            Hop("C", source, destination, "RowMajor") for source, destination in zip(stops, stops[1:], strict=False)
+        )
+        loaded = (extra for extra in problem.inputs if extra.name != plan.bias_input and extra.shape != "scalar")
+        yield from (Hop(extra.name, "GM", "UB", "RowMajor" if extra.shape == "MN" else "vector") for extra in loaded)
+        yield Hop("out", "UB", "GM", "RowMajor")

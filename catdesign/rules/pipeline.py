@@ -1,0 +1,30 @@
+"""From a request to a design, through the designer of its family."""
+
+from importlib import import_module
+
+from catdesign.catalog.catalog import Catalog
+from catdesign.core.design import Design
+from catdesign.core.errors import Refusal
+from catdesign.core.problem import Kind, Request
+from catdesign.rules.hazards.composition import missing_architecture
+from catdesign.rules.pins import resolve_pin
+
+# Modules with a `design(request, catalog)`. They are imported on demand, to keep start-up short.
+_DESIGNERS: dict[Kind, str] = {}
+_GEMM_DESIGNER = "catdesign.rules.gemm"
+
+
+def checked_request(request: Request, catalog: Catalog) -> Request:
+    arch = request.variants[0].target.arch
+    if arch not in catalog.buffers:
+        raise Refusal(missing_architecture(arch))
+    return request._replace(pin=resolve_pin(request.pin, catalog))
+
+
+def design(request: Request, catalog: Catalog) -> Design:
+    """Raises Refusal if no design is right."""
+    first = request.variants[0]
+    designer = import_module(_DESIGNERS.get(first.kind, _GEMM_DESIGNER))
+    result: Design = designer.design(checked_request(request, catalog), catalog)
+    findings = (*result.findings, *catalog.scan_findings)
+    return result._replace(request=request, findings=findings, least_cann=catalog.least_cann(first.target.arch))

@@ -1,0 +1,62 @@
+# What holds for every GEMM kernel.
+
+terms:
+  tiles: ceil_div(m, m1) * ceil_div(n, n1)
+  output_elements: batch * (groups if grouped_k else 1) * m * n
+  k_tiles: ceil_div(k, k1)
+  # How many full-size tiles the output makes, whatever tile is chosen.
+  large_tiles: ceil_div(m, 128) * ceil_div(n, 256)
+  a_stride: a_ld if a_ld else (m if a_col else k)
+  b_stride: b_ld if b_ld else (k if b_col else n)
+  a_rows: k if a_col else m
+  b_rows: n if b_col else k
+  # The operands with each row padded to 512 bytes, and repacked into fractals.
+  a_nd_bytes: a_bits / 8 * a_rows * round_up(m if a_col else k, 4096 / a_bits)
+  b_nd_bytes: b_bits / 8 * b_rows * round_up(k if b_col else n, 4096 / b_bits)
+  a_nz_bytes: a_bits / 8 * round_up(a_rows, 16) * round_up(m if a_col else k, 256 / a_bits)
+  b_nz_bytes: b_bits / 8 * round_up(b_rows, 16) * round_up(k if b_col else n, 256 / b_bits)
+  nz_padding_bytes: pad_a * a_nz_bytes + pad_b * b_nz_bytes
+  # The operands padded to whole L1 tiles.
+  block_padding_bytes: >-
+    pad_a * (a_bits / 8 * round_up(m, m1) * round_up(k, k1)) + pad_b * (b_bits / 8 * round_up(k, k1) * round_up(n, n1))
+  most_splits: 2 if k <= 1024 else 4 if k <= 2048 else 8 if k <= 4096 else 16
+  filling_splits: >-
+    1 if tiles >= cores else cores / tiles if 2 * tiles <= cores else ceil_div(cores, max(cores - tiles, 1))
+  stock_splits: max(min(min(filling_splits, most_splits), k_tiles), 4 if k > 32768 else 2 if k > 8192 else 1)
+
+budgets:
+  L1:
+    - l1a_stages * m1 * k1 * cube_a_bits / 8
+    - l1b_stages * k1 * n1 * cube_b_bits / 8
+    - n1 * bias_bits / 8
+  L0A: [l0a_stages * m0 * k0 * cube_a_bits / 8]
+  L0B: [l0b_stages * k0 * n0 * cube_b_bits / 8]
+  L0C: [l0c_stages * m1 * n1 * 4]
+  BT: [n0 * (4 if bias_bits else 0)]
+
+requires:
+  - code: k-zero
+    holds: k >= 1
+    rule: [With K = 0 the accumulator is stored without being written., K = 0 时累加器未经计算即被写出，结果不是零。]
+    fix: [Start the range of K at 1., K 的取值范围请从 1 开始。]
+  - code: index-overflow
+    holds: batch * tiles < 4294967296
+    domain: true
+    rule: [The number of tiles is held in 32 bits., 基本块总数用 32 位整数保存。]
+    fix: [Split the call., 请拆分为多次调用。]
+  - code: index-overflow
+    holds: not integer or a_bits != 8 or k < 131072
+    severity: warning
+    rule: [An int32 sum of int8 products can overflow from K = 131072., K 达到 131072 后，int8 乘积的 int32 累加可能溢出。]
+  - code: long-stride
+    holds: not atlas_a2 or pad_a or not (a_row or a_col) or a_stride < 65536
+    severity: warning
+    about: a.layout
+    rule: [A row stride of A from 65536 elements is copied row by row; slow but right., A 的行跨度达到 65536 个元素后会逐行搬运，结果正确但很慢。]
+    fix: &restore [Store it transposed or as NZ., 建议转置存放或使用 NZ 格式。]
+  - code: long-stride
+    holds: not atlas_a2 or pad_b or not (b_row or b_col) or b_stride < 65536
+    severity: warning
+    about: b.layout
+    rule: [A row stride of B from 65536 elements is copied row by row; slow but right., B 的行跨度达到 65536 个元素后会逐行搬运，结果正确但很慢。]
+    fix: *restore
