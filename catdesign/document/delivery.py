@@ -1,0 +1,75 @@
+"""Bringing a folder up to date with a design's files, without losing anything that a person wrote."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from catdesign.core.errors import InputError
+from catdesign.core.files import read_text, write_atomically
+from catdesign.document import stamp
+from catdesign.document.names import FileNames
+from catdesign.document.notes import read_notes, with_notes
+
+MAX_BYTES = 16 << 20
+
+
+class Change(NamedTuple):
+    path: Path
+    old: str | None  # None if there is no such file
+    new: str | None  # None if the file is to go
+    origin: stamp.Origin = "untouched"  # of the old text
+
+    @property
+    def action(self) -> Literal["create", "update", "remove", "keep"]:
+        if self.old == self.new:
+            return "keep"
+        return "create" if self.old is None else "remove" if self.new is None else "update"
+
+    @property
+    def loses_writing(self) -> bool:
+        return self.origin != "untouched"
+
+    def difference(self) -> str:
+        from difflib import unified_diff
+
+        old, new = (self.old or "").splitlines(), (self.new or "").splitlines()
+        name = self.path.as_posix()
+        return "\n".join(unified_diff(old, new, name, f"{name} (regenerated)", lineterm="", n=1))
+
+
+def plan_changes(folder: Path, names: FileNames, files: Mapping[str, str]) -> list[Change]:
+    """One change for each of `files`, in order, after the removal of our own files that the design no longer has."""
+    wanted = {folder / name: text for name, text in files.items()}
+    earlier = [*sorted((folder / names.figures).glob("*.svg")), folder / names.prototype]
+    stale = [Change(path, _read(path), None) for path in earlier if path not in wanted and path.is_file()]
+    removals = [change for change in stale if stamp.is_untouched(change.old or "")]
+    return [*removals, *(_change(path, text) for path, text in wanted.items())]
+
+
+def apply_changes(changes: list[Change]) -> None:
+    for change in changes:
+        if change.new is None:
+            change.path.unlink()
+        elif change.action != "keep":
+            write_atomically(change.path, change.new)
+
+
+def _change(path: Path, text: str) -> Change:
+    if not path.exists():
+        return Change(path, None, text)
+    if path.stat().st_size <= MAX_BYTES and path.read_bytes() == text.encode():
+        return Change(path, text, text)
+    old = _read(path)
+    new = with_notes(text, read_notes(old))
+    generated = with_notes(old, {})
+    origin = stamp.origin(generated)
+    if origin == "untouched" and generated.split() == text.split():
+        return Change(path, old, old)
+    return Change(path, old, new, origin)
+
+
+def _read(path: Path) -> str:
+    try:
+        return read_text(path, MAX_BYTES)
+    except InputError:
+        return ""  # what cannot be read as text is not ours

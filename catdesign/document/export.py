@@ -1,0 +1,81 @@
+"""A design as JSON data, whole, for a code generator."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from catdesign.core.chips import Target
+from catdesign.core.choice import Choice, Named
+from catdesign.core.design import Branch, Design, Rival
+from catdesign.core.dtypes import DType
+from catdesign.core.findings import Finding
+from catdesign.core.formula import Node
+from catdesign.core.geometry import Swizzle, Tile
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Group
+from catdesign.core.text import Language, Text
+from catdesign.document import stamp
+from catdesign.document.handoff import hand_off
+
+_SCALARS = frozenset({str, int, bool, type(None)})
+_SPELLED = frozenset({DType, Layout, Tile, Swizzle, Named, Node})
+
+
+def scheduler_spelling(choice: Choice) -> str | None:
+    """The scheduler with its template arguments, if it takes any."""
+    if choice.scheduler and choice.swizzle and choice.scheduler.endswith("Swizzle"):
+        return str(Named(choice.scheduler, tuple(map(str, choice.swizzle))))
+    return choice.scheduler
+
+
+def choice_json(choice: Choice) -> dict[str, Any]:
+    """`epilogue` is the epilogue policy's name; `epilogue_detail` has the rest."""
+    fields = _fields(choice, "en")
+    return fields | {
+        "scheduler": scheduler_spelling(choice),
+        "epilogue": choice.epilogue and choice.epilogue.policy.name,
+        "compute_length": choice.epilogue and choice.epilogue.compute_length,
+        "epilogue_detail": fields["epilogue"],
+    }
+
+
+def design_json(design: Design) -> dict[str, Any]:
+    """Sentences are in the document's language, except in findings, which read as they do in every command."""
+    language = design.request.lang
+    return _fields(design, language) | {"format": stamp.FORMAT, "handoff": _fields(hand_off(design), language)}
+
+
+def _fields(record: Any, language: Language) -> dict[str, Any]:
+    return {name: _plain(value, language) for name, value in zip(record._fields, record, strict=True)}
+
+
+def _plain(value: Any, language: Language) -> Any:
+    kind = type(value)
+    if kind in _SCALARS:
+        return value
+    if kind in _SPELLED:
+        return str(value)
+    if kind in (tuple, list):
+        return [_plain(item, language) for item in value]
+    match value:
+        case Text():
+            return value.say(language)
+        case float():
+            # The last digits of an estimate differ between machines.
+            return float(f"{value:.9g}")
+        case Finding():
+            return value.as_json()
+        case Branch() | Rival():
+            fields = _fields(value._replace(choice=Choice()), language)
+            del fields["choice"]
+            workspace = {"workspace_bytes": value.workspace.bytes} if isinstance(value, Branch) else {}
+            return fields | choice_json(value.choice) | workspace
+        case Target():
+            return {"name": value.name, "arch": value.arch, "chip": value.chip.name, "cores": list(value.core_counts)}
+        case Group():
+            return _plain(asdict(value), language)
+        case Mapping():
+            return {name: _plain(item, language) for name, item in value.items()}
+        case tuple():
+            return _fields(value, language)
+    return value.item()  # a NumPy scalar

@@ -1,0 +1,32 @@
+"""Which core computes which tile of the output."""
+
+from catdesign.core.design import Load
+from catdesign.core.text import Language
+from catdesign.document.figures.svg import MARGIN, Canvas, Figure
+from catdesign.document.wording import shape_label, word
+
+_MOST_ROWS, _MOST_COLUMNS = 12, 24
+_CELL_WIDTH, _CELL_HEIGHT = 28, 22
+
+
+def core_map(load: Load, tiling_key: int, language: Language) -> Figure | None:
+    grid = [row[:_MOST_COLUMNS] for row in load.core_of_tile[:_MOST_ROWS]]
+    if not any(grid):
+        return None
+    caption = word("cores_caption", key=tiling_key, shape=shape_label(load.shape), tasks=load.tasks, cores=load.cores)
+    canvas = Canvas(word("cores_title"), caption, language)
+    left, top = MARGIN + 40, Canvas.TOP + 16
+    canvas.text(MARGIN, top - 6, "M \\ N", "small faint")
+    for column in range(len(grid[0])):
+        canvas.text(left + (column + 0.5) * _CELL_WIDTH - 1, top - 6, str(column), "mid small faint")
+    for row, cores in enumerate(grid):
+        y = top + row * _CELL_HEIGHT
+        canvas.text(left - 10, y + 14, str(row), "end small faint")
+        for column, core in enumerate(cores):
+            if core >= 0:
+                x = left + column * _CELL_WIDTH
+                canvas.box(x, y, _CELL_WIDTH - 2, _CELL_HEIGHT - 2, "s1" if core == 0 else "track")
+                canvas.text(x + _CELL_WIDTH / 2 - 1, y + 14, str(core), "mid")
+    bottom = top + len(grid) * _CELL_HEIGHT + 16
+    canvas.text(MARGIN, bottom, word("cores_legend"), "faint")
+    return canvas.finish(bottom)

@@ -1,0 +1,146 @@
+"""What msopgen needs to start the operator's project, and the interfaces that it will generate.
+
+The facts about msopgen are those of Ascend/msopgen at 685d183f; the aclnn naming rules are those of the CANN 8.5 guide.
+"""
+
+import json
+import re
+from typing import NamedTuple
+
+from catdesign.core.chips import Target
+from catdesign.core.design import Attribute, Design, Tensor
+from catdesign.core.dtypes import DType
+from catdesign.core.problem import class_name
+from catdesign.document import stamp
+from catdesign.document.names import file_names
+from catdesign.sim.tolerance import LONG_SUM, Tolerance, tolerance
+
+_ATTRIBUTE_TYPES = {"bool": "bool ", "int": "int64_t ", "float": "double ", "list_int": "const aclIntArray *"}
+
+
+class Accuracy(NamedTuple):
+    """What a test of the finished operator allows, for one output type."""
+
+    dtype: DType
+    short_sum: Tolerance
+    long_sum: Tolerance
+    long_from: int  # the number of products in one output from which `long_sum` applies
+
+
+class Handoff(NamedTuple):
+    class_name: str
+    source_name: str  # what msopgen makes of the class name, for the files and the kernel entry
+    prototype: dict[str, object] | None  # None if msopgen can spell none of the dtype combinations
+    unspelled: tuple[DType, ...]  # types that msopgen has no spelling for
+    msopgen_command: str | None
+    aclnn_workspace_call: str
+    aclnn_launch_call: str
+    aclnn_header: str
+    kernel_entry: str
+    compile_options: str
+    compiler_arch_option: str
+    least_cann: str | None
+    accuracy: tuple[Accuracy, ...]
+
+
+def hand_off(design: Design) -> Handoff:
+    op_class = class_name(design.request.op_name)
+    source_name = re.sub(r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op_class).lower()
+    target = design.request.variants[0].target
+    inputs = [tensor for tensor in design.tensors if tensor.role == "input"]
+    # msopgen declares an in-place result as an output with the input's name.
+    in_place = [tensor for tensor in inputs if tensor.in_place]
+    outputs = in_place + [tensor for tensor in design.tensors if tensor.role == "output"][len(in_place) :]
+    prototype = _prototype(op_class, inputs, outputs, design.attributes)
+    soc = _msopgen_soc(target)
+    command = f"msopgen gen -i {file_names(design.request.op_name).prototype} -c ai_core-{soc} -lan cpp -out ."
+    addresses = [tensor.name for tensor in inputs] + [tensor.name + "_ref" * tensor.in_place for tensor in outputs]
+    entry_arguments = ", ".join(f"GM_ADDR {name}" for name in (*addresses, "workspace", "tiling"))
+    aclnn_arguments = ", ".join(_aclnn_arguments(inputs, outputs, design.attributes))
+    return Handoff(
+        class_name=op_class,
+        source_name=source_name,
+        prototype=prototype,
+        unspelled=tuple(dict.fromkeys(d for tensor in design.tensors for d in tensor.dtypes if d.msopgen is None)),
+        msopgen_command=command if prototype and soc else None,
+        aclnn_workspace_call=f"aclnnStatus aclnn{op_class}GetWorkspaceSize({aclnn_arguments})",
+        aclnn_launch_call=(
+            f"aclnnStatus aclnn{op_class}"
+            "(void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream)"
+        ),
+        aclnn_header=f"aclnn_{source_name}.h",
+        kernel_entry=f"{source_name}({entry_arguments})",
+        compile_options=f"-I${{CATLASS_INCLUDE_PATH}} -DCATLASS_ARCH={target.chip.family.npu_arch}",
+        compiler_arch_option=f"--npu-arch=dav-{target.chip.family.npu_arch}",
+        least_cann=design.least_cann,
+        accuracy=tuple(
+            Accuracy(dtype, tolerance(dtype, 1), tolerance(dtype, LONG_SUM), LONG_SUM)
+            for dtype in dict.fromkeys(variant.out.dtype for variant in design.request.variants)
+        ),
+    )
+
+
+def prototype_text(prototype: dict[str, object]) -> str:
+    """msopgen ignores keys that it does not know, such as the one that holds our stamp."""
+    text = json.dumps([{"generated_by": stamp.blank("prototype"), **prototype}], indent=2)
+    # A list of dtypes or formats reads best on one line, where position pairs it with the other lists.
+    return stamp.seal(re.sub(r"\[\s+([^\[\]{}]*?)\s+\]", lambda found: f"[{' '.join(found[1].split())}]", text) + "\n")
+
+
+def _msopgen_soc(target: Target) -> str | None:
+    unit = target.chip.family.compute_unit
+    # After -c, msopgen takes a bare ascend910b for the first-generation 910; a chip's name gives the A2 family.
+    return target.chip.name if unit == "ascend910b" else unit
+
+
+def _prototype(
+    op_class: str, inputs: list[Tensor], outputs: list[Tensor], attributes: tuple[Attribute, ...]
+) -> dict[str, object] | None:
+    tensors = [*inputs, *outputs]
+    # Variants that differ only in a transpose attribute are one combination to msopgen.
+    distinct = dict.fromkeys(zip(*(zip(t.dtypes, t.formats, strict=True) for t in tensors), strict=True))
+    combinations = [combination for combination in distinct if all(dtype.msopgen for dtype, _ in combination)]
+    if not combinations:
+        return None
+    descriptions = [
+        {
+            "name": tensor.name,
+            "param_type": "required",
+            "format": [combination[index][1] for combination in combinations],
+            "type": [combination[index][0].msopgen for combination in combinations],
+        }
+        for index, tensor in enumerate(tensors)
+    ]
+    return {
+        "op": op_class,
+        "input_desc": descriptions[: len(inputs)],
+        "output_desc": descriptions[len(inputs) :],
+        "attr": [_attribute_description(attribute) for attribute in attributes],
+    }
+
+
+def _attribute_description(attribute: Attribute) -> dict[str, object]:
+    if attribute.default is None:
+        return {"name": attribute.name, "param_type": "required", "type": attribute.type}
+    default = list(attribute.default) if isinstance(attribute.default, tuple) else attribute.default
+    return {"name": attribute.name, "param_type": "optional", "type": attribute.type, "default_value": default}
+
+
+def _lower_camel(name: str) -> str:
+    return name[0] + class_name(name)[1:]
+
+
+def _aclnn_arguments(inputs: list[Tensor], outputs: list[Tensor], attributes: tuple[Attribute, ...]) -> list[str]:
+    arguments = [
+        f"aclTensor *{_lower_camel(t.name)}Ref" if t.in_place else f"const aclTensor *{_lower_camel(t.name)}"
+        for t in inputs
+    ]
+    for attribute in attributes:
+        may_be_null = attribute.type == "list_int" and attribute.default is not None
+        arguments.append(_ATTRIBUTE_TYPES[attribute.type] + _lower_camel(attribute.name) + "Optional" * may_be_null)
+    arguments += [
+        "const aclTensor *" + ("out" if len(outputs) == 1 else f"{_lower_camel(tensor.name)}Out")
+        for tensor in outputs
+        if not tensor.in_place
+    ]
+    return [*arguments, "uint64_t *workspaceSize", "aclOpExecutor **executor"]

@@ -1,0 +1,67 @@
+"""The fixed words of documents and figures, and the way that both write numbers."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from catdesign.core.design import Provenance, Timing
+from catdesign.core.problem import Shape
+from catdesign.core.text import Text, neutral
+
+
+@cache
+def template_folder() -> Path:
+    """Beside the package in a checkout, and inside it in a wheel."""
+    package = Path(__file__).parents[1]
+    in_checkout = package.with_name("pyproject.toml").is_file() and package.with_name("doc_templates").is_dir()
+    return (package.parent if in_checkout else package) / "doc_templates"
+
+
+@cache
+def wording() -> dict[str, Text]:
+    source = (template_folder() / "wording.yaml").read_bytes()
+    entries = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    return {name: Text(**entry) for name, entry in entries.items()}
+
+
+def word(name: str, /, **values: object) -> Text:
+    return wording()[name].fill(**values)
+
+
+def dimension_label(name: str) -> str:
+    return name.upper() if name in ("m", "n", "k") else name
+
+
+def shape_label(shape: Shape) -> str:
+    return ", ".join(f"{dimension_label(name)}={size}" for name, size in shape.items())
+
+
+def keys_label(keys: Sequence[int]) -> str:
+    return ", ".join(map(str, keys))
+
+
+def rounded(value: float) -> str:
+    """Three significant digits, which is more than any estimate here deserves."""
+    short = float(f"{value:.3g}")
+    return f"{short:.0f}" if short >= 100 else f"{short:g}"
+
+
+def time_label(microseconds: float) -> str:
+    return f"{rounded(microseconds)} us" if microseconds < 10_000 else f"{rounded(microseconds / 1000)} ms"
+
+
+def estimate_label(timing: Timing) -> Text:
+    time = time_label(timing.time_us)
+    if timing.error is None:
+        return word("roofline_time", time=time)
+    return word("estimated_time", time=time, error=f"{timing.error:.0%}")
+
+
+def catlass_label(catlass: Provenance) -> Text:
+    """Which catlass, without its path."""
+    label = neutral(catlass.revision) if catlass.revision else word("unknown_revision")
+    if catlass.builtin:
+        return word("builtin_catlass", revision=label)
+    return word("edited_catlass", revision=label) if catlass.edited else label
