@@ -17,13 +17,14 @@ class Constants(NamedTuple):
     vector_start_us: Values  # starting all the vector cores as well, and meeting them
     loop_setup_us: Values  # the scheduler and buffer rotation that a one-round kernel leaves out
     shape_list_us: Values  # building the stack arrays of a free-shape grouped kernel
-    core_read_gbps: Values  # L2 to L1 for one core, in long aligned rows
+    core_read_gbps: Values  # L2 to L1 for one core, in aligned rows of 512 bytes
     l2_gbps: Values  # the same for all cores together
     miss_gbps: Values  # a byte that comes from HBM takes this rate's time as well
     hbm_share: Values  # of the nominal HBM bandwidth
     shared_miss: Values  # waiting for a line that another core is fetching, relative to a miss of one's own
+    lockstep_mb: Values  # cores start in step and drift apart: after reading this much, that wait is halved
     shuffled_miss: Values  # what is left of that wait when the cores start at different K
-    copy_us: Values  # each copy to L1
+    copy_us: Values  # the least time of a copy to L1
     row_bytes: Values  # each copied row costs as much as this many more bytes
     misalignment: Values  # how many more times a read takes, in rows that start anywhere
     mmad_cycles: Values  # the scalar and synchronisation work of one L0 step

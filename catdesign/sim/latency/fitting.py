@@ -19,11 +19,13 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # The spreads that the fit expects, as natural logarithms of ratios.
-LEVEL_SPREAD = 0.15  # of a time
+LEVEL_SPREAD = 0.1  # of a time
 RIVAL_SPREAD = 0.04  # of a time relative to the others for the same problem
-PRIOR_SPREAD = 0.25  # of a constant from its starting value
+PRIOR_SPREAD = 0.4  # of a constant from its starting value
 # A series shares its machine and its faults, so more rows than this add no weight to it.
 ROWS_PER_SERIES = 12
+# Rivals share whatever made their problem slow or fast, so this many tell as much about the level as all of them.
+ROWS_PER_LEVEL = 2
 # Rivals that are measured closer together than this have no order to get right.
 DISTINCT_RATIO = 1.05
 _STEPS = 12
@@ -87,6 +89,14 @@ def _groups(keys: Iterable[Hashable]) -> list[Indices]:
     return [np.array(members) for members in rows.values()]
 
 
+def _shares(groups: Sequence[Indices], most: int) -> Floats:
+    """A weight for each row, such that no group weighs more than `most` rows."""
+    weights = np.empty(sum(map(len, groups)))
+    for rows in groups:
+        weights[rows] = min(1, most / len(rows))
+    return weights
+
+
 def predict(measurements: Sequence[Measurement], constants: Constants) -> Floats:
     return Predictor(measurements)(np.array([constants], float)).ravel()
 
@@ -95,11 +105,9 @@ def fit(measurements: Sequence[Measurement], prior: Constants) -> Constants:
     """Gauss-Newton on logarithms, within BOUNDS. A constant that the rows say nothing about stays at `prior`."""
     predictor = Predictor(measurements)
     measured = np.log([each.time_us for each in measurements])
-    weights = np.empty(len(measurements))
-    for rows in _groups(each.series for each in measurements):
-        weights[rows] = min(1, ROWS_PER_SERIES / len(rows))
-    weights = np.tile(weights, 2)
     problems = _groups(each.problem for each in measurements)
+    by_series = _shares(_groups(each.series for each in measurements), ROWS_PER_SERIES)
+    weights = np.hstack([np.minimum(by_series, _shares(problems, ROWS_PER_LEVEL)), by_series])
 
     def residuals(logs: Floats) -> Floats:
         level = np.log(predictor(np.exp(logs))) - measured

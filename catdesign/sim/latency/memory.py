@@ -22,6 +22,8 @@ _LONGEST_LINE = 512
 _LOSS_BY_SHORTFALL = np.array([_SHORTFALLS.get(shortfall, 1.0) for shortfall in range(_LONGEST_LINE + 1)])
 # Rows up to this long that follow each other in memory are copied as one run.
 _MERGED_ROW_BYTES = 256
+# One plain copy instruction (Ascend/mskpp at 065b75cc9d, the intercept of its table of transfer sizes).
+ROW_COPY_US = 0.1
 
 
 class Stream(NamedTuple):
@@ -85,7 +87,8 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
 
     a_loads, b_loads = _loading_shares(plan, p, grid, rounds)
     k1 = p.k if plan.flow.single_k_step else np.minimum(p.k, p.k1)
-    shared_miss = c.shared_miss * c.shuffled_miss if plan.flow.shuffle_k else c.shared_miss
+    in_step = c.shared_miss / (1 + rounds * (a_strip + b_strip) / (c.lockstep_mb * 1e6))
+    shared_miss = in_step * c.shuffled_miss if plan.flow.shuffle_k else in_step
     result = []
     for name, operand, cube_type, size, outer, tile, misses, sharers, loads in (
         ("a", problem.a, plan.cube_a, a_size, p.m, grid.m, a_misses, a_sharers, a_loads),
@@ -97,13 +100,14 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
         waits = misses + shared_miss * (np.minimum(misses * sharers, 1) - misses)
         widened = cube_type.bits > operand.dtype.bits
         read = cube_type.bits / 8 if widened else size
-        along_k = (operand.layout is Layout.COL) == (name == "b")
+        along_k = (operand.layout in (Layout.COL, Layout.NZ)) == (name == "b")
         inner, row, row_count = (p.k, k1, tile) if along_k else (outer, tile, k1)
         if operand.layout.is_nd:
             repacked = widened or name in plan.padded
             hit_us = _nd_read_us(chip, operand, cube_type.bits / 8, inner, row, row_count, repacked, c)
         else:
-            hit_us = _row_us(_LONGEST_LINE, c)
+            # A tile of NZ data is a few long runs, each one fractal wide.
+            hit_us = _row_us(row_count * FRACTAL_ROW_BYTES, c)
         core_us = read * hit_us + waits * (size * us_per_byte(c.miss_gbps))
         result.append(Stream(read, core_us, misses * size, loads))
     return result[0], result[1]
@@ -148,7 +152,3 @@ def _nd_read_us(
     loss = np.maximum(loss, misalignment(chip, stride * size) * (rows > 1))
     cost = np.where(merged, _row_us(_LONGEST_LINE, c), _row_us(row_bytes, c) * (1 + c.misalignment * loss))
     return cost + (stride >= hardware.stride_limit) * (ROW_COPY_US / row_bytes)
-
-
-# One plain copy instruction (Ascend/mskpp at 065b75cc9d, the intercept of its table of transfer sizes).
-ROW_COPY_US = 0.1

@@ -6,11 +6,12 @@ from catdesign.core.dtypes import DType
 from catdesign.core.problem import Shape
 from catdesign.sim.latency.constants import Calibration, constants_for, figure
 from catdesign.sim.latency.hardware import macs_per_us, us_per_byte
-from catdesign.sim.latency.model import estimate, roofline_parts
+from catdesign.sim.latency.model import Estimate, estimate, roofline_parts
 from catdesign.sim.latency.points import Points, resolve
 from catdesign.sim.latency.vector import pass_us
 from catdesign.sim.plan import Plan
 
+_TIMELINE_STEPS = 12
 _MEASURED_KINDS = ("matmul", "batched", "grouped", "symm")
 _MEASURED_FAMILIES = ("AtlasA2", "AtlasA3", "Ascend950")
 
@@ -34,7 +35,8 @@ def timing(plan: Plan, shape: Shape, calibration: Calibration | None = None) -> 
     result = estimate(plan, points, calibration)
     pipes_us = {name: float(busy) for name, busy in result.pipes_us.items()}
     error = figure(target.arch, "error", calibration)
-    return Timing(shape, target.chip.name, float(result.time_us), error, _busiest(pipes_us), pipes_us)
+    timeline = _timeline(plan, result, pipes_us)
+    return Timing(shape, target.chip.name, float(result.time_us), error, _busiest(pipes_us), pipes_us, timeline)
 
 
 def roofline(chip: Chip, macs: float, dtype: DType, bytes_moved: float, shape: Shape) -> Timing:
@@ -47,6 +49,32 @@ def vector_launch_us(chip: Chip, bytes_moved: float, calibration: Calibration | 
     """A separate element-wise kernel that reads and writes `bytes_moved` in all, straight after its producer."""
     constants = constants_for(chip.family.arch, calibration)
     return float(constants.launch_us + pass_us(chip, float(bytes_moved), 0.0, 0.0, constants))
+
+
+def _timeline(plan: Plan, result: Estimate, pipes_us: dict[str, float]) -> tuple[tuple[str, float, float], ...]:
+    """The slowest core's first K steps, each with the mean times of a step, counted from its first load."""
+    tasks, steps = float(result.tasks), float(result.steps)
+    steps_per_task = max(round(steps / tasks), 1)
+    stages = max(plan.flow.l1a_stages, plan.flow.l1b_stages, 1)
+    intervals = []
+    free = dict.fromkeys(pipes_us, 0.0)
+    read_at: list[float] = []  # when each step's L1 buffer can be filled again
+
+    def run(pipe: str, ready: float, count: float) -> float:
+        start = max(ready, free[pipe])
+        free[pipe] = start + pipes_us[pipe] / count
+        intervals.append((pipe, start, free[pipe]))
+        return free[pipe]
+
+    for step in range(min(int(steps), _TIMELINE_STEPS)):
+        loaded = run("MTE2", read_at[-stages] if step >= stages else 0.0, steps)
+        ready = max(loaded, free["Cube"], free["MTE1"], free["FixPipe"] if plan.flow.l0c_stages == 1 else 0.0)
+        read_at.append(max(run("MTE1", ready, steps), run("Cube", ready, steps)))
+        if (step + 1) % steps_per_task == 0:
+            stored = run("FixPipe", read_at[-1], tasks)
+            if "Vector" in pipes_us:
+                run("Vector", stored, tasks)
+    return tuple(intervals)
 
 
 def _bound(shape: Shape, chip: Chip, cube_us: float, hbm_us: float) -> Timing:
