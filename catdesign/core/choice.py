@@ -74,3 +74,10 @@ class Choice(NamedTuple):
     custom_kernel: bool = False  # `kernel` is the stock kernel that the project's own starts from
     second_pass: Node | None = None  # a separate launch; its product stands for this kernel's output
     dtype_between: DType | None = None  # of this kernel's output, when a second pass follows
+
+    @property
+    def scheduler_spelling(self) -> str | None:
+        """The scheduler with its swizzle, where that is a template argument."""
+        if self.scheduler and self.swizzle and re.match(r"(?!Dynamic).*IdentityBlockSwizzle", self.scheduler):
+            return str(Named(self.scheduler, tuple(map(str, self.swizzle))))
+        return self.scheduler

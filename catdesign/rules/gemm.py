@@ -38,7 +38,8 @@ _SUMMARY = Text(
 )
 _DEQUANTISED = Text("`a @ b` is the product of the dequantised operands.", "`a @ b` 表示反量化后的乘积。")
 _TWO_LAUNCHES = Text(
-    "With stock parts alone: `{kernel}`, then a separate vector operator. Estimated {two:.0f} us, against {one:.0f} us fused.",
+    "With stock parts alone: `{kernel}`, then a separate vector operator. "
+    "Estimated {two:.0f} us, against {one:.0f} us fused.",
     "只用现成组件的做法：先运行 `{kernel}`，再单独下发一个 Vector 算子。估计耗时 {two:.0f} us，融合后为 {one:.0f} us。",
 )
 

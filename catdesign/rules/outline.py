@@ -24,7 +24,8 @@ _WORKSPACE = Text(
     "申请本分支的用户 Workspace（按 64 位计算）与系统 Workspace 之和。",
 )
 _BUILD = Text(
-    "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, and call the kernel.",
+    "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, "
+    "and call the kernel.",
     "在每个 TilingKey 分支下组装对应组件，由 Tiling 数据构造 Layout 和 `Params`，再调用 Kernel。",
 )
 _MIXED = Text(
@@ -58,7 +59,8 @@ UNCHECKED = (
         "流水之间和核间的同步：模拟器按顺序执行各步骤。",
     ),
     Text(
-        "The kernel's own template assertions, and the AscendC calls below catlass; only the block's limits are read from the headers.",
+        "The kernel's own template assertions, and the AscendC calls below catlass; "
+        "only the block's limits are read from the headers.",
         "Kernel 自身的模板断言，以及 catlass 之下的 AscendC 接口；仅 Block 的约束读自头文件。",
     ),
 )
@@ -82,7 +84,8 @@ _NO_EPILOGUE = Swap(
     "BlockEpilogue",
     Text("None under this kernel.", "当前 Kernel 下不可替换。"),
     Text(
-        "The kernel never calls an epilogue: one that is passed compiles and does nothing. Change the formula and generate again.",
+        "The kernel never calls an epilogue: one that is passed compiles and does nothing. "
+        "Change the formula and generate again.",
         "该 Kernel 不会调用 Epilogue，传入后能编译但不生效；如需融合，请修改公式后重新生成。",
     ),
 )

@@ -1,8 +1,8 @@
 """A branch's selection table and data path: each component, where it is, and why it is there."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
-from catdesign.core.choice import Choice
 from catdesign.core.design import Hop, Part
 from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout
@@ -64,14 +64,6 @@ _PADDING = {
     ),
     "block": Text("Its rows are slow to read, so it is repacked into whole tiles.", "行读取效率低，先按切块重排。"),
 }
-# Those whose first two template arguments are a swizzle's offset and direction.
-_UNSWIZZLED = ("BlockScheduler", "Dynamic", "GemmGroupedAswt")
-
-
-def scheduler_text(choice: Choice) -> str | None:
-    if choice.scheduler and choice.swizzle and not choice.scheduler.startswith(_UNSWIZZLED):
-        return f"{choice.scheduler}<{choice.swizzle.offset}, {choice.swizzle.direction}>"
-    return choice.scheduler
 
 
 def _tile_text(tile: Tile, block: str | None) -> str:
@@ -118,7 +110,7 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         yield Part("Padding", ", ".join(choice.padded), None, _PADDING[kernel.padding])
     yield from option.fusion.parts(choice, subject.catalog)
     yield part(
-        "BlockScheduler", choice.scheduler, _SCHEDULER if choice.scheduler else _NO_SCHEDULER, scheduler_text(choice)
+        "BlockScheduler", choice.scheduler, _SCHEDULER if choice.scheduler else _NO_SCHEDULER, choice.scheduler_spelling
     )
     if choice.splitk:
         yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)
@@ -149,9 +141,7 @@ def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
         yield Hop("out", "L0C", "GM", "RowMajor")
     if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):
         stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", "Workspace", "UB")
-        yield from (
-            Hop("C", source, destination, "RowMajor") for source, destination in zip(stops, stops[1:], strict=False)
-        )
+        yield from (Hop("C", source, destination, "RowMajor") for source, destination in pairwise(stops))
         loaded = (extra for extra in problem.inputs if extra.name != plan.bias_input and extra.shape != "scalar")
         yield from (Hop(extra.name, "GM", "UB", "RowMajor" if extra.shape == "MN" else "vector") for extra in loaded)
         yield Hop("out", "UB", "GM", "RowMajor")

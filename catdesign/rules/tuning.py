@@ -1,11 +1,13 @@
 """Every legal configuration for one shape, ranked by estimated time."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.choice import Choice
+from catdesign.core.errors import InputError
 from catdesign.core.geometry import fixed
 from catdesign.core.problem import Problem, Request, Shape
 from catdesign.rules.candidates import Density
@@ -36,11 +38,19 @@ def telling_shape(problem: Problem) -> Shape:
 
 
 def tune(
-    problem: Problem, shape: Shape, request: Request, catalog: Catalog, top: int, density: Density = "every"
+    problem: Problem,
+    shape: Shape,
+    request: Request,
+    catalog: Catalog,
+    top: int,
+    density: Density = "every",
+    wanted: Callable[[Choice], object] = bool,
 ) -> Tuning:
     """The list holds each option's tile once, with its best L0 depth and swizzle, so that it is worth measuring."""
     problem = problem._replace(dims={name: fixed(size) for name, size in shape.items()}, typical=())
     options, rejections = find_options(problem, request, catalog)
+    if options and not (options := [option for option in options if wanted(option.subject.choice)]):
+        raise InputError("catlass's tuner builds none of the kernels that compute this request; use --format csv.")
     grid, usual = sample_grid(problem), usual_swizzle(shape["m"], shape["n"])
     for peers in option_sets(options, grid, request, rejections):
         count, found = 0, []

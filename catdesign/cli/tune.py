@@ -1,0 +1,148 @@
+"""`catdesign tune`: rank every legal configuration for a request."""
+
+import csv
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from catdesign.cli.options import CatlassOption, IncludeOption, RefOption
+from catdesign.cli.output import console, print_json
+from catdesign.cli.source import open_catalog
+from catdesign.core.errors import InputError, Refusal
+
+if TYPE_CHECKING:
+    from catdesign.core.design import Timing
+    from catdesign.core.problem import Problem, Shape
+    from catdesign.rules.tuning import Tuning
+
+
+class TuneFormat(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+    TUNER = "tuner"
+
+
+def _shape(problem: "Problem", given: dict[str, str | None]) -> "Shape":
+    from catdesign.core.sizes import parse_size
+    from catdesign.rules.tuning import telling_shape
+
+    shape = dict(telling_shape(problem))
+    for name, spelling in given.items():
+        if spelling is None:
+            continue
+        try:
+            shape[name] = parse_size(spelling)
+        except ValueError as error:
+            raise InputError(f"--{name}: {error}") from None
+        if not problem.dims[name].holds(shape[name]):
+            raise InputError(f"--{name} {spelling} is outside the request's range {problem.dims[name]}.")
+    return shape
+
+
+def _rows(tuning: "Tuning") -> list[dict[str, object]]:
+    """In the columns of `sim --cases`."""
+    problem = tuning.problem
+    shared = {
+        "soc": problem.target.chip.name,
+        "formula": problem.formula,
+        **{"dtype_a": problem.a.dtype, "layout_a": problem.a.layout, "dtype_b": problem.b.dtype},
+        **{
+            "layout_b": problem.b.layout,
+            "dtype_out": problem.out.dtype,
+            "groups": problem.group and problem.group.count,
+        },
+        **problem.dims,
+    }
+    fields = ("example", "kernel", "policy", "l1", "l0", "swizzle", "splitk")
+    return [
+        {
+            **shared,
+            **{name: getattr(choice, name) for name in fields},
+            "padded": " ".join(choice.padded),
+            "estimate_us": time,
+        }
+        for choice, time, _ in tuning.top
+    ]
+
+
+def _print_table(tuning: "Tuning", best: "Timing") -> None:
+    from rich.table import Table
+
+    sizes = ", ".join(f"{name} = {size}" for name, size in best.shape.items())
+    accuracy = "No measurement supports them" if best.error is None else f"Their median error is {best.error:.0%}"
+    console().print(f"Ranked {tuning.candidates:,} legal candidates for {sizes} on {best.chip}.")
+    table = Table("Kernel", "L1", "L0 K", "Swizzle", "us", "Note", box=None, pad_edge=False)
+    for choice, time_us, is_default in tuning.top:
+        notes = [f"split-K {choice.splitk}"] if choice.splitk else []
+        notes += [f"pads {', '.join(choice.padded)}"] if choice.padded else []
+        notes += ["example's tile"] if is_default else []
+        depth = choice.l0.k if choice.l0 else ""
+        table.add_row(
+            choice.kernel, str(choice.l1), str(depth), str(choice.swizzle or "-"), f"{time_us:.1f}", ", ".join(notes)
+        )
+    console().print(table)
+    console().print(f"Times are estimates. {accuracy}; `--format tuner` exports the list for a run on a card.")
+
+
+def tune(
+    answers: Annotated[Path, typer.Option("--answers", help="The request, as an answer file.")],
+    top: Annotated[int, typer.Option(min=1, max=1000, help="How many candidates to list.")] = 10,
+    m: Annotated[str | None, typer.Option("--m", help="The M to tune for, if the request gives a range.")] = None,
+    n: Annotated[str | None, typer.Option("--n", help="The same for N.")] = None,
+    k: Annotated[str | None, typer.Option("--k", help="The same for K.")] = None,
+    variant: Annotated[int, typer.Option(min=0, help="Which dtype and layout combination, counted from 0.")] = 0,
+    catlass: CatlassOption = None,
+    ref: RefOption = None,
+    include: IncludeOption = None,
+    output_format: Annotated[
+        TuneFormat,
+        typer.Option("--format", case_sensitive=False, help="tuner: a search space for catlass's on-device tuner."),
+    ] = TuneFormat.TEXT,
+) -> None:
+    """Rank every legal configuration for one shape of a request."""
+    from catdesign.document.export import choice_json
+    from catdesign.document.tuner_config import kernel_type, tuner_config
+    from catdesign.request.answers import load_request
+    from catdesign.rules import tuning
+    from catdesign.rules.pipeline import checked_request
+    from catdesign.rules.planning import plan_for
+    from catdesign.sim.latency import timing
+
+    catalog = open_catalog(catlass, ref, include, output_format.value)
+    try:
+        request = checked_request(load_request(answers), catalog)
+        if variant >= len(request.variants):
+            raise InputError(f"has {len(request.variants)} variant(s); give a --variant below that.", answers)
+        problem = request.variants[variant]
+        if "m" not in problem.dims:
+            raise InputError(
+                f"is of kind {problem.kind}, whose tiles `new` derives; tune ranks matrix products.", answers
+            )
+        shape, arch = _shape(problem, {"m": m, "n": n, "k": k}), problem.target.arch
+        if output_format is TuneFormat.TUNER:
+            ranked = tuning.tune(problem, shape, request, catalog, top, wanted=lambda choice: kernel_type(choice, arch))
+        else:
+            ranked = tuning.tune(problem, shape, request, catalog, top)
+    except Refusal as refusal:
+        if output_format is TuneFormat.JSON:
+            print_json({"candidates": 0, "top": [], "findings": [finding.as_json() for finding in refusal.findings]})
+        raise
+    best = timing(plan_for(ranked.problem, ranked.top[0].choice, catalog), shape, request.calibration)
+    if output_format is TuneFormat.JSON:
+        listed = [choice_json(choice) | {"time_us": time, "example_default": flag} for choice, time, flag in ranked.top]
+        print_json(
+            {"candidates": ranked.candidates, "shape": shape, "chip": best.chip, "error": best.error, "top": listed}
+        )
+    elif output_format is TuneFormat.CSV:
+        rows = _rows(ranked)
+        writer = csv.DictWriter(sys.stdout, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+    elif output_format is TuneFormat.TUNER:
+        typer.echo(tuner_config(ranked.problem, [candidate.choice for candidate in ranked.top]), nl=False)
+    else:
+        _print_table(ranked, best)

@@ -1,0 +1,79 @@
+"""A short list of candidates as a search space for catlass's on-device tuner (tools/tuner)."""
+
+from collections.abc import Sequence
+
+from catdesign.core.choice import Choice
+from catdesign.core.problem import Problem
+
+_KERNEL_TYPES = {
+    "BasicMatmul": "00_basic_matmul",
+    "GroupedMatmulSliceM": "02_grouped_matmul_slice_m",
+    "BasicMatmulPreload": "06_optimized_matmul_without_padding",
+    "GroupedMatmul": "08_grouped_matmul",
+    "QuantMatmulMultiStageWorkspace": "12_quant_matmul",
+    "MatmulActivation": "27_matmul_gelu",
+}
+_BY_PADDING = {
+    ("a",): "06_optimized_matmul_padding_a_only",
+    ("b",): "06_optimized_matmul_padding_b_only",
+    ("a", "b"): "06_optimized_matmul_padding_ab",
+}
+_CONFIG = """\
+# Written by `catdesign tune`. Save it as tools/library/scripts/search_space_config.py in catlass.
+# Build mstuner_catlass once for each kernel type, with -DCATLASS_LIBRARY_KERNELS=<kernel type>,
+# and run it with {sizes}.
+import library
+from gemm_operation import GemmOperation
+from manifest import OperationRegistry
+
+ARCH = library.ArchTag.{arch}
+OPERANDS = [
+{operands}
+]
+CANDIDATES = {{
+{candidates}
+}}
+
+
+def offer(kernel_type, candidates):
+    def add_to(manifest):
+        for l1, l0, swizzle in candidates:
+            manifest.append(GemmOperation(kernel_type, l1, l0, *OPERANDS, "Gemm::Block::" + swizzle, ARCH))
+
+    OperationRegistry.register_high_priority(kernel_type, [ARCH])(add_to)
+
+
+for entry in CANDIDATES.items():
+    offer(*entry)
+"""
+
+
+def kernel_type(choice: Choice, arch: str) -> str | None:
+    """The tuner's name for this kernel, if it can build it."""
+    if choice.dtype_bias or choice.store_relu or choice.custom_kernel:
+        return None
+    if arch == "Ascend950":
+        # The tuner fixes the stage counts, which follow the policy's first two arguments.
+        usual_stages = choice.policy and len(choice.policy.args) <= 2
+        return "43_ascend950_basic_matmul" if choice.kernel == "BasicMatmulTla" and usual_stages else None
+    return (
+        _BY_PADDING.get(choice.padded) if choice.kernel == "OptimizedMatmul" else _KERNEL_TYPES.get(choice.kernel or "")
+    )
+
+
+def tuner_config(problem: Problem, choices: Sequence[Choice]) -> str:
+    arch = problem.target.arch
+    by_type: dict[str | None, list[str]] = {}
+    for choice in choices:
+        candidate = (list(choice.l1 or ()), list(choice.l0 or ()), choice.scheduler_spelling)
+        by_type.setdefault(kernel_type(choice, arch), []).append(f"        {candidate!r},\n")
+    operands = (
+        f"    library.GemmTypeDescription(library.DataType.{operand.dtype}, library.LayoutType.{operand.layout.cpp}),"
+        for operand in (problem.a, problem.b, problem.out)
+    )
+    return _CONFIG.format(
+        sizes=" ".join(f"--{name}={problem.dims[name].low}" for name in "mnk"),
+        arch="ASCEND_950" if arch == "Ascend950" else "A2",
+        operands="\n".join(operands),
+        candidates="\n".join(f"    {name!r}: [\n{''.join(rows)}    ]," for name, rows in by_type.items()),
+    )
