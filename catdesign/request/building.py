@@ -1,0 +1,100 @@
+"""From complete, consistent answers to a Request."""
+
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from catdesign.core.chips import parse_target
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import PRODUCT, Node
+from catdesign.core.geometry import Span
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import (
+    Attention,
+    Conv,
+    Group,
+    Input,
+    Operand,
+    Pin,
+    Problem,
+    Request,
+    Scale,
+    Structure,
+    dimension_names,
+)
+from catdesign.core.profile import read_profile
+from catdesign.request.models import AnswerFile
+from catdesign.request.requirements import CONV_AXES, dtype_lists
+
+_OPTIONS = ("max_extension", "max_branches", "fixed_sum_order", "description", "scenario", "constraints", "lang")
+_CONV_OUTPUT_LAYOUTS = {"conv2d": Layout.NC1HWC0, "conv3d": Layout.NDC1HWC0}
+
+
+def build_request(file: AnswerFile, folder: Path) -> Request:
+    """`folder` is the answer file's. Raises Refusal for a chip that catlass lacks."""
+    given = file.given()
+    return Request(
+        op_name=given["op_name"],
+        variants=_variants(file),
+        project_dir=file.project_dir or f"ops/{file.op_name}/",
+        pin=Pin(**file.pin.given()) if file.pin else Pin(),
+        calibration=read_profile(folder / Path(file.calibration).expanduser()) if file.calibration else None,
+        **{name: given[name] for name in _OPTIONS if name in given},
+    )
+
+
+def _variants(file: AnswerFile) -> tuple[Problem, ...]:
+    kind = file.kind or "matmul"
+    formula = file.formula or (Node("product", name="conv") if kind in CONV_AXES else PRODUCT)
+    shared: dict[str, Any] = {
+        "target": parse_target(file.soc or "", file.cores),
+        "dims": {name: file.at(f"shape.{name}") or Span() for name in dimension_names(kind)},
+        "kind": kind,
+        "formula": formula,
+        "typical": file.typical or (),
+        **_family_facts(file),
+    }
+    lists = dtype_lists(file)
+    count = max(map(len, lists.values()))
+    variants = []
+    for row in dict.fromkeys(zip(*(listed * (count // len(listed)) for listed in lists.values()), strict=True)):
+        dtypes = dict(zip(lists, row, strict=True))
+        inputs = tuple(
+            Input(name, **file.at(f"inputs.{name}").given() | {"dtype": dtypes[f"inputs.{name}.dtype"]})
+            for name in formula.input_names
+        )
+        forms = product(*(_operands(file, name, dtypes) for name in ("a", "b", "out")))
+        variants += [Problem(a=a, b=b, out=out, inputs=inputs, **shared) for a, b, out in forms]
+    return tuple(variants)
+
+
+def _operands(file: AnswerFile, name: str, dtypes: Mapping[str, Any]) -> list[Operand]:
+    """The operand in each of its layouts."""
+    answers = file.at(name)
+    if answers is None:
+        return [Operand(dtypes["qkv.dtype"])]
+    scale = None
+    if answers.scale:
+        scale = Scale(**answers.scale.given() | {"dtype": dtypes.get(f"{name}.scale.dtype", DType.E8M0)})
+        scale = scale._replace(size=None) if scale.per == "mx" else scale
+    layouts = answers.layout or (_CONV_OUTPUT_LAYOUTS.get(file.kind or "", Layout.ROW),)
+    if file.kind == "conv3d":
+        layouts = tuple(Layout.FRACTAL_Z_3D if layout is Layout.FRACTAL_Z else layout for layout in layouts)
+    return [Operand(dtypes[f"{name}.dtype"], layout, scale, answers.ld, answers.batch_stride) for layout in layouts]
+
+
+def _family_facts(file: AnswerFile) -> dict[str, Any]:
+    if file.group:
+        return {"group": Group(**file.group.given() | {"list": file.at("group.list")})}
+    if file.attention:
+        given = file.attention.given()
+        return {"attention": Attention(kv_heads=given.pop("kv_heads", 1), **given)}
+    if file.structure:
+        return {"structure": Structure(**file.structure.given())}
+    if file.conv:
+        axes = CONV_AXES[file.kind or ""]
+        sizes = {name: file.at(f"conv.{name}") or (1,) for name in ("filter", "stride", "pad", "dilation")}
+        full = {name: listed * (axes // len(listed)) for name, listed in sizes.items()}
+        return {"conv": Conv(**full, groups=file.conv.groups or 1)}
+    return {}

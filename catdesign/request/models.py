@@ -1,0 +1,294 @@
+"""The answer file. Any key may be absent here, as an interview fills them in; `requirements` says what is needed."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import core_schema
+
+from catdesign.core.choice import parse_named
+from catdesign.core.dtypes import DType, parse_dtype
+from catdesign.core.formula import Node, parse_formula
+from catdesign.core.geometry import Span, Swizzle, Tile, parse_swizzle, parse_tile
+from catdesign.core.layouts import Layout, parse_layout
+from catdesign.core.problem import EXTENSIONS, Extension, Granularity, InputShape, Kind
+from catdesign.core.sizes import parse_span
+from catdesign.core.text import Language
+from catdesign.request import values
+from catdesign.request.names import read_op_name
+from catdesign.request.values import FLAG, Form, number, one, per_axis, several, words
+
+MAX_GROUPS = 65536
+ANY_INPUT = "NAME"  # stands for an input's name in a key
+
+
+class Answer:
+    """Marks a field with its form and its meaning."""
+
+    def __init__(self, form: Form, meaning: str, also: str = "") -> None:
+        self.form, self.meaning, self.other_names = form, meaning, also.split()
+
+    def __get_pydantic_core_schema__(self, source: object, handler: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.form.read)
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        # Words are offered without being enforced, because other spellings are read too.
+        shapes: list[dict[str, Any]] = [{"enum": list(self.form.words)}] if self.form.words else []
+        shapes += [{"type": name} for name in self.form.json_types]
+        lists = [{"type": "array", "items": {"anyOf": shapes}}] if self.form.is_list else []
+        return {"description": self.meaning, "anyOf": [*shapes, *lists]}
+
+
+def _numbers_text(raw: Any) -> Any:
+    return ",".join(raw) if isinstance(raw, list) and all(isinstance(item, str) for item in raw) else raw
+
+
+_SIZE = number()
+_PROSE = Form(one(values.read_prose), "free text")
+_PATH = Form(one(values.read_path), "a path")
+_DTYPES = Form(several(parse_dtype), "a dtype, or a list", tuple(map(str, DType)), is_list=True)
+_LAYOUTS = Form(several(parse_layout), "a layout, or a list", tuple(map(str, Layout)), is_list=True)
+_SPAN = Form(one(parse_span), "a size or a range", json_types=("integer", "string"))
+_CLASS = Form(one(lambda text: str(parse_named(text))), "a class name")
+_TILE = Form(lambda raw: one(parse_tile)(_numbers_text(raw)), "`128x256x64`", json_types=("string", "array"))
+_SWIZZLE = Form(lambda raw: one(parse_swizzle)(_numbers_text(raw)), "`3x1`", json_types=("string", "array"))
+_KINDS = words(*get_args(Kind), matmul="gemm gemv", batched="batch bmm", grouped="group gmm", symm="symmetric")
+_GRANULARITIES = words(*get_args(Granularity), **{per: f"per_{per}" for per in get_args(Granularity)})
+
+DTypes = tuple[DType, ...] | None
+Axes = tuple[int, ...] | None
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self if value is not None}
+
+
+class ScaleAnswers(Section):
+    per: Annotated[Granularity | None, Answer(_GRANULARITIES, "What shares one scale.", "granularity")] = None
+    dtype: Annotated[DTypes, Answer(_DTYPES, "The scale's type. For `mx`, e8m0 if left out.")] = None
+    size: Annotated[
+        int | None,
+        Answer(
+            Form(values.read_scale_size, "a size", (), ("integer", "string"), True),
+            "A group's length along K, or a block's side.",
+        ),
+    ] = None
+    zero_point: Annotated[
+        str | None,
+        Answer(
+            words("none", "add", "subtract", subtract="sub"),
+            "How an offset is applied before the scale. Default: none.",
+        ),
+    ] = None
+
+
+class OperandAnswers(Section):
+    dtype: Annotated[DTypes, Answer(_DTYPES, "The element type. Lists pair up by position across tensors.")] = None
+    layout: Annotated[
+        tuple[Layout, ...] | None, Answer(_LAYOUTS, "The layout of the logical matrix. Lists multiply.")
+    ] = None
+    ld: Annotated[int | None, Answer(_SIZE, "Elements between rows (columns, for `col`). Default: packed.")] = None
+    batch_stride: Annotated[
+        int | None, Answer(number(0, 2**63 - 1), "Elements between batches; 0 shares the operand. Default: packed.")
+    ] = None
+    scale: ScaleAnswers | None = None
+
+
+class QkvAnswers(Section):
+    dtype: Annotated[DTypes, Answer(_DTYPES, "The type of Q, K and V, in place of `a` and `b`.")] = None
+
+
+class InputAnswers(Section):
+    shape: Annotated[
+        InputShape | None,
+        Answer(
+            words(*get_args(InputShape), MN="MxN", N="1xN", M="Mx1"),
+            "A matrix, a value per column, a value per row, or one number.",
+        ),
+    ] = None
+    dtype: Annotated[DTypes, Answer(_DTYPES, "The input's type.")] = None
+    in_place: Annotated[bool | None, Answer(FLAG, "The output overwrites this `MN` input. Default: false.")] = None
+
+
+class ShapeAnswers(Section):
+    m: Annotated[Span | None, Answer(_SPAN, "Rows of A; the total when groups slice M.")] = None
+    n: Annotated[Span | None, Answer(_SPAN, "Columns of B.")] = None
+    k: Annotated[Span | None, Answer(_SPAN, "The summed axis; the total when groups slice K.")] = None
+    batch: Annotated[Span | None, Answer(_SPAN, "Batch size, for batched, attention and convolution.")] = None
+    q_len: Annotated[Span | None, Answer(_SPAN, "Query tokens in a sequence.")] = None
+    kv_len: Annotated[Span | None, Answer(_SPAN, "Key and value tokens in a sequence.")] = None
+    cin: Annotated[Span | None, Answer(_SPAN, "Input channels.")] = None
+    cout: Annotated[Span | None, Answer(_SPAN, "Output channels.")] = None
+    d: Annotated[Span | None, Answer(_SPAN, "Input depth, for conv3d.")] = None
+    h: Annotated[Span | None, Answer(_SPAN, "Input height.")] = None
+    w: Annotated[Span | None, Answer(_SPAN, "Input width.")] = None
+
+
+class GroupAnswers(Section):
+    count: Annotated[int | None, Answer(number(1, MAX_GROUPS), "The number of groups.")] = None
+    axis: Annotated[
+        str | None, Answer(words("m", "k", "free"), "The axis that groups slice; `free` gives each its own shape.")
+    ] = None
+    list: Annotated[
+        str | None,
+        Answer(
+            words("cumsum", "counts", cumsum="totals cumulative", counts="count"),
+            "The group list holds running totals, or each group's size.",
+        ),
+    ] = None
+    dtype: Annotated[
+        DType | None,
+        Answer(Form(one(parse_dtype), "a dtype", ("int64", "int32")), "The group list's type. Default: int64."),
+    ] = None
+
+
+class AttentionAnswers(Section):
+    heads: Annotated[int | None, Answer(_SIZE, "Query heads.")] = None
+    kv_heads: Annotated[int | None, Answer(_SIZE, "Key and value heads. For `mla`, 1 if left out.")] = None
+    qk_dim: Annotated[int | None, Answer(_SIZE, "The size of a Q or K head, without its rotary part for `mla`.")] = None
+    v_dim: Annotated[int | None, Answer(_SIZE, "The size of a V head.")] = None
+    rope_dim: Annotated[int | None, Answer(number(0), "The size of the rotary part, for `mla`.")] = None
+    page: Annotated[
+        int | None,
+        Answer(
+            Form(one(values.read_page), "a size, or `none`", (), _SIZE.json_types),
+            "Tokens in a page of the KV cache. Default: no pages.",
+        ),
+    ] = None
+    max_pages: Annotated[int | None, Answer(_SIZE, "Pages in the cache's pool.")] = None
+    mask: Annotated[str | None, Answer(words("none", "causal", none="no false"), "The attention mask.")] = None
+
+
+class ConvAnswers(Section):
+    filter: Annotated[Axes, Answer(per_axis(1), "The filter's size.", "kernel_size")] = None
+    stride: Annotated[Axes, Answer(per_axis(1), "The filter's step.")] = None
+    pad: Annotated[Axes, Answer(per_axis(0), "Zeros added on each side.", "padding")] = None
+    dilation: Annotated[Axes, Answer(per_axis(1), "The spacing of the filter's taps. Default: 1.")] = None
+    groups: Annotated[int | None, Answer(_SIZE, "Channel groups. Default: 1.")] = None
+
+
+class StructureAnswers(Section):
+    side: Annotated[str | None, Answer(words("left", "right"), "The square operand is A (`left`) or B (`right`).")] = (
+        None
+    )
+    triangle: Annotated[str | None, Answer(words("upper", "lower"), "The triangle that is stored.")] = None
+    transpose: Annotated[bool | None, Answer(FLAG, "Use the triangular operand's transpose. Default: false.")] = None
+    unit_diagonal: Annotated[bool | None, Answer(FLAG, "Take its diagonal as ones. Default: false.")] = None
+    sparsity: Annotated[
+        str | None, Answer(Form(one(values.read_sparsity), "`2:4`", ("2:4",)), "The pattern of B's non-zeros.")
+    ] = None
+
+
+class PinAnswers(Section):
+    example: Annotated[
+        str | None,
+        Answer(Form(one(values.read_example), "a directory name"), "Use the recipe of this catlass example."),
+    ] = None
+    kernel: Annotated[str | None, Answer(_CLASS, "Use this kernel.")] = None
+    policy: Annotated[str | None, Answer(_CLASS, "Use this dispatch policy, with any arguments.")] = None
+    l1: Annotated[Tile | None, Answer(_TILE, "Use this L1 tile, M x N x K.")] = None
+    l0: Annotated[Tile | None, Answer(_TILE, "Use this L0 tile, M x N x K.")] = None
+    swizzle: Annotated[Swizzle | None, Answer(_SWIZZLE, "Use this swizzle offset and direction.")] = None
+    splitk: Annotated[int | None, Answer(number(1, 1024), "Use this split-K factor.")] = None
+
+
+class AnswerFile(Section):
+    """The requirements of one catlass operator."""
+
+    format_version: Annotated[
+        int | None,
+        Answer(Form(one(values.read_format_version), "`1`", (), ("integer",)), "This file's format. Default: 1."),
+    ] = None
+    op_name: Annotated[
+        str | None, Answer(Form(one(read_op_name), "snake_case"), "The operator's name, containing `catlass`.")
+    ] = None
+    soc: Annotated[
+        str | None,
+        Answer(
+            Form(one(values.read_soc), "a chip or a family", values.soc_names()),
+            "The target, such as Ascend910B3 or AtlasA2.",
+        ),
+    ] = None
+    cores: Annotated[int | None, Answer(_SIZE, "Cube cores. Default: right on every chip that `soc` covers.")] = None
+    kind: Annotated[
+        Kind | None, Answer(_KINDS, "The operator family. Default: matmul, which covers GEMV and quantised.")
+    ] = None
+    a: OperandAnswers | None = None
+    b: OperandAnswers | None = None
+    qkv: QkvAnswers | None = None
+    out: OperandAnswers | None = None
+    formula: Annotated[
+        Node | None,
+        Answer(Form(one(parse_formula), "a formula"), "What is computed around the product. Default: `a @ b`."),
+    ] = None
+    inputs: dict[str, InputAnswers] | None = None
+    group: GroupAnswers | None = None
+    attention: AttentionAnswers | None = None
+    conv: ConvAnswers | None = None
+    structure: StructureAnswers | None = None
+    shape: ShapeAnswers | None = None
+    typical: Annotated[
+        tuple[dict[str, int], ...] | None,
+        Answer(
+            Form(values.read_typical, "`[{m: 1}, {m: 2048}]`", (), ("object",), True), "The shapes to be fastest on."
+        ),
+    ] = None
+    max_extension: Annotated[
+        Extension | None,
+        Answer(words(*EXTENSIONS, second_op="any"), "The most new code that you accept. Default: any."),
+    ] = None
+    max_branches: Annotated[
+        int | None, Answer(number(1, 64), "The most TilingKeys for each dtype and layout combination. Default: 4.")
+    ] = None
+    fixed_sum_order: Annotated[
+        bool | None, Answer(FLAG, "Sum K in one order on every shape and chip. Default: false.", "reproducible")
+    ] = None
+    pin: PinAnswers | None = None
+    calibration: Annotated[
+        str | None, Answer(_PATH, "A profile from `catdesign calibrate`, relative to this file.")
+    ] = None
+    description: Annotated[str | None, Answer(_PROSE, "What the operator is for.")] = None
+    scenario: Annotated[str | None, Answer(_PROSE, "Where it is used.")] = None
+    constraints: Annotated[str | None, Answer(_PROSE, "Further constraints. They are printed, not interpreted.")] = None
+    project_dir: Annotated[str | None, Answer(_PATH, "`USER_OP_PROJECT`. Default: `ops/<op_name>/`.")] = None
+    lang: Annotated[
+        Language | None,
+        Answer(
+            words("en", "zh", en="english en_us", zh="chinese zh_cn cn 中文"),
+            "The document's language. Default: en.",
+            "language",
+        ),
+    ] = None
+
+    def at(self, key: str) -> Any:
+        """The answer for a dotted key, or None."""
+        found: Any = self
+        for part in key.split("."):
+            found = found.get(part) if isinstance(found, dict) else found and getattr(found, part)
+        return found
+
+
+@cache
+def all_keys() -> dict[str, Answer]:
+    """Every dotted key, in the order of the file."""
+    return dict(_keys(AnswerFile, ""))
+
+
+def _keys(section: type[Section], prefix: str) -> Iterator[tuple[str, Answer]]:
+    for name, field in section.model_fields.items():
+        if field.metadata:
+            yield prefix + name, field.metadata[0]
+        elif name == "inputs":
+            yield from _keys(InputAnswers, f"inputs.{ANY_INPUT}.")
+        else:
+            yield from _keys(get_args(field.annotation)[0], f"{prefix}{name}.")
+
+
+def general_key(key: str) -> str:
+    """`inputs.bias.dtype` is documented as `inputs.NAME.dtype`."""
+    parts = key.split(".")
+    return ".".join([parts[0], ANY_INPUT, *parts[2:]]) if parts[0] == "inputs" and parts[1:] else key

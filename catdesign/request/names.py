@@ -1,0 +1,66 @@
+"""Names that become files, classes and C++ parameters."""
+
+import re
+
+from catdesign.core.formula import FUNCTIONS
+from catdesign.core.problem import class_name
+from catdesign.core.text import ascii_form
+
+MAX_NAME_LENGTH = 100
+_SNAKE_CASE = r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*"
+# Where msopgen puts an underscore when it turns a class name into a file name.
+_WORD_START = r"(?<=[^A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+_CPP_WORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept const consteval
+    constexpr constinit const_cast continue co_await co_return co_yield decltype default delete do double dynamic_cast
+    else enum explicit export extern false float for friend goto half if inline int long mutable namespace new noexcept
+    not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires restrict return
+    short signed sizeof static static_assert static_cast struct switch template this thread_local throw true try typedef
+    typeid typename union unsigned using virtual void volatile while xor xor_eq errno linux unix
+"""
+# Tensors, attributes and parameters that a design's interface may have already.
+_GENERATED = """
+    a b out acc m n k q v batch matmul conv workspace workspace_size tiling executor stream group_list group_shapes
+    transpose_a transpose_b transpose_out block_table mask index b_index
+    a_scale b_scale out_scale a_zero_point b_zero_point out_zero_point
+"""
+
+
+def suggest_op_name(typed: str) -> str:
+    """The nearest name that is allowed."""
+    parts = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", ascii_form(typed[:80])).lower())
+    name = "_".join(parts or ["matmul"])
+    if "catlass" not in name or name[0].isdigit():
+        name = f"catlass_{name}"
+    while (returned := _through_msopgen(name)) != name:
+        name = returned
+    return name
+
+
+def _through_msopgen(name: str) -> str:
+    return re.sub(_WORD_START, "_", class_name(name)).lower()
+
+
+def read_op_name(typed: str) -> str:
+    name = ascii_form(typed)
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters; shorten it")
+    if not re.fullmatch(_SNAKE_CASE, name):
+        cause = "is not snake_case (lower-case letters, digits and single underscores)"
+    elif "catlass" not in name:
+        cause = "must contain 'catlass'"
+    elif _through_msopgen(name) != name:
+        cause = f"gives the class {class_name(name)}, whose files msopgen would name differently"
+    else:
+        return name
+    raise ValueError(f"{name!r} {cause}; write {suggest_op_name(name)}")
+
+
+def input_name_fault(name: str) -> str | None:
+    if len(name) > MAX_NAME_LENGTH or not re.fullmatch(_SNAKE_CASE, name):
+        return "an input's name is a C++ parameter; use letters, digits and single underscores, starting with a letter"
+    if name in _CPP_WORDS.split() or re.fullmatch(r"(u?int|b?float|char|wchar|size)\w*_t", name):
+        return f"'{name}' is reserved in C++; rename the input"
+    if name in _GENERATED.split() or name in FUNCTIONS:
+        return f"'{name}' already names a function, a dimension or a part of the interface; rename the input"
+    return None

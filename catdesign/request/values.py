@@ -1,0 +1,149 @@
+"""Readers for single answers. Each takes text or a list of texts, and raises ValueError with the cause."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, get_args
+
+from catdesign.core.chips import FAMILIES, all_chips, parse_target
+from catdesign.core.errors import Refusal
+from catdesign.core.problem import Kind, dimension_names
+from catdesign.core.sizes import parse_size
+from catdesign.core.text import ascii_form, nearest, spelling_key
+
+FORMAT_VERSION = 1
+MAX_LIST = 16
+MAX_TYPICAL = 64
+T = TypeVar("T")
+
+
+class Form(NamedTuple):
+    """How an answer is read, and how editors and the manual present it."""
+
+    read: Callable[[Any], Any]
+    summary: str
+    words: tuple[str, ...] = ()  # the usual spellings
+    json_types: tuple[str, ...] = ("string",)
+    is_list: bool = False  # a list of such values is accepted too
+
+
+def one(parse: Callable[[str], T]) -> Callable[[Any], T]:
+    def read(raw: Any) -> T:
+        if not isinstance(raw, str):
+            raise ValueError("takes one value here; write a range as 1..8192, and quote text that starts with [ or {")
+        return parse(raw)
+
+    return read
+
+
+def several(parse: Callable[[str], T], separators: str = "[,/|、]") -> Callable[[Any], tuple[T, ...]]:
+    def read(raw: Any) -> tuple[T, ...]:
+        items = re.split(separators, ascii_form(raw).strip("()[]")) if isinstance(raw, str) else raw
+        if not (isinstance(items, list) and 1 <= len(items) <= MAX_LIST and all(isinstance(i, str) for i in items)):
+            raise ValueError(f"takes one value or a list of up to {MAX_LIST}")
+        return tuple(parse(item.strip()) for item in items)
+
+    return read
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    return "".join(f" (did you mean {name}?)" for name in nearest(typed, known))
+
+
+def word_reader(meanings: Mapping[str, T], usual: tuple[str, ...]) -> Callable[[Any], T]:
+    by_key = {spelling_key(spelling): meaning for spelling, meaning in meanings.items()}
+
+    def parse(spelling: str) -> T:
+        if spelling_key(spelling) not in by_key:
+            raise ValueError(f"'{spelling[:40]}' is not one of {', '.join(usual)}{did_you_mean(spelling, usual)}")
+        return by_key[spelling_key(spelling)]
+
+    return one(parse)
+
+
+def words(*usual: str, **others: str) -> Form:
+    """One of the `usual` words. `others` gives further spellings for some of them."""
+    meanings = {spelling: word for word in usual for spelling in (word, *others.get(word, "").split())}
+    return Form(word_reader(meanings, usual), " ".join(f"`{word}`" for word in usual), usual)
+
+
+def number(least: int = 1, most: int = 2**32 - 1) -> Form:
+    summary = "a size" if most >= 2**32 - 1 else f"{least} to {most}"
+    return Form(one(lambda text: parse_size(text, least, most)), summary, json_types=("integer", "string"))
+
+
+def per_axis(least: int) -> Form:
+    read = several(lambda text: parse_size(text, least, 65535), r"\s*[,xX×*]\s*|\s+")
+    return Form(read, "one number for each spatial axis, or one for all", (), ("integer", "string"), True)
+
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "on", "1", "是"), True) | dict.fromkeys(
+    ("false", "no", "n", "off", "0", "否"), False
+)
+FLAG = Form(word_reader(_TRUTHS, ("true", "false")), "`true` `false`", json_types=("boolean", "string"))
+_DIMENSION = words(*dict.fromkeys(name for kind in get_args(Kind) for name in dimension_names(kind))).read
+
+
+def read_prose(text: str) -> str:
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", text):
+        raise ValueError("holds a control character; remove it, and write a path with / or in single quotes")
+    return text.strip()
+
+
+def read_path(text: str) -> str:
+    if not text.strip() or len(text) > 1000 or re.search(r"[\t\n]", text.strip()):
+        raise ValueError("is not a path; write one on a single line, with / or in single quotes")
+    return read_prose(text)
+
+
+def read_soc(spelling: str) -> str:
+    """A real chip that catlass lacks is a clear answer. It is refused once the other answers are known to be sound."""
+    try:
+        return parse_target(spelling[:80]).name
+    except Refusal:
+        return ascii_form(spelling[:80])
+
+
+def soc_names() -> tuple[str, ...]:
+    return (*FAMILIES, "Ascend950PR", "Ascend950DT", *all_chips())
+
+
+def read_format_version(text: str) -> int:
+    version = parse_size(text)
+    if version > FORMAT_VERSION:
+        raise ValueError(f"is {version}, and this catdesign reads format {FORMAT_VERSION}; upgrade catdesign")
+    return version
+
+
+def read_page(text: str) -> int | None:
+    return None if spelling_key(text) in ("none", "no", "false", "0", "无") else parse_size(text)
+
+
+def read_scale_size(raw: Any) -> int:
+    sizes = set(several(parse_size, r"\s*[xX×]\s*|, ")(raw))
+    if len(sizes) > 1:
+        raise ValueError("takes one size: the length of a group along K, or the side of a square block")
+    return sizes.pop()
+
+
+def read_sparsity(text: str) -> str:
+    match = re.fullmatch(r"([1-9][0-9]?) ?(?:[:/]|of) ?([1-9][0-9]?)", ascii_form(text).lower())
+    if not match or match[1] == match[2]:
+        raise ValueError(f"'{text[:40]}' is not a sparsity; write one such as 2:4")
+    # Ascend's manuals write the same pattern as 4:2.
+    return ":".join(sorted(match.groups(), key=int))
+
+
+def read_typical(raw: Any) -> tuple[dict[str, int], ...]:
+    shapes = [raw] if isinstance(raw, dict) else raw
+    if not (isinstance(shapes, list) and all(isinstance(shape, dict) and shape for shape in shapes)):
+        raise ValueError("takes a list of shapes, such as [{m: 1}, {m: 2048}]")
+    if len(shapes) > MAX_TYPICAL:
+        raise ValueError(f"lists more than {MAX_TYPICAL} shapes; keep those that matter most")
+    read = [{_DIMENSION(name): one(parse_size)(size) for name, size in shape.items()} for shape in shapes]
+    if list(map(len, read)) != list(map(len, shapes)):
+        raise ValueError("repeats a dimension within one shape; keep one")
+    return tuple(dict(sorted(shape.items())) for shape in read)
+
+
+def read_example(text: str) -> str:
+    return ascii_form(read_path(text)).rstrip("/").rpartition("/")[2]

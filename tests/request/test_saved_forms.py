@@ -1,0 +1,122 @@
+import contextlib
+import json
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catdesign.core.errors import InputError, Refusal
+from catdesign.request.answers import Answers, load_request, to_request
+from catdesign.request.models import all_keys
+from catdesign.request.yaml_text import parse_tree
+
+CLEAN = """\
+op_name: catlass_linear
+soc: Ascend910_9391
+a: {dtype: fp16, layout: row}
+b: {dtype: fp16, layout: col}
+out: {dtype: fp16}
+formula: relu(a @ b + bias)
+inputs: {bias: {shape: N, dtype: fp16}}
+shape: {m: 1..8192, n: 4096, k: 1024}
+typical: [{m: 1}, {m: 2048}]
+description: 解码，预填充：两用（“测试”）
+"""
+ANSWERS, DESCRIPTION = CLEAN.split("description")
+DESCRIPTION = "description" + DESCRIPTION
+
+
+@pytest.fixture
+def load(tmp_path):
+    def request(text, encoding="utf-8"):
+        (tmp_path / "op.yaml").write_bytes(text.encode(encoding))
+        return load_request(tmp_path / "op.yaml")
+
+    return request
+
+
+FORMS = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "upper case": CLEAN.upper().replace("CATLASS_LINEAR", "catlass_linear"),
+    "full width": ANSWERS.translate(str.maketrans(":,{}()[]", "：，｛｝（）【】")).replace("： ", "：")
+    + DESCRIPTION.replace(": ", "："),
+    "no spaces": CLEAN.replace(": ", ":").replace(", ", ","),
+    "bare chip": CLEAN.replace("Ascend910_9391", "910_9391"),
+    "curly quotes": CLEAN.replace("Ascend910_9391", "“910_9391”"),
+    "thousands": CLEAN.replace("8192", "8,192").replace("4096", "4,096").replace("2048", "2，048"),
+    "units": CLEAN.replace("1..8192", "1~8k").replace("1024", "1K"),
+    "dotted keys": CLEAN.replace("a: {dtype: fp16, layout: row}", "a.dtype: half\nA.Layout: RowMajor"),
+    "ideographic indent": CLEAN.replace("out: {dtype: fp16}", "out：\n\u3000\u3000dtype：fp16"),
+    "merge": CLEAN.replace("a: {", "a: &a {").replace("b: {dtype: fp16,", "b: {<<: *a,"),
+    "empty keys": f"---\n# it's a comment：\n{CLEAN}\ncores:\npin: ~\ngroup: {{}}\n...\n",
+    "json": json.dumps(yaml.safe_load(CLEAN), indent="\t"),
+    "compact json": json.dumps(yaml.safe_load(CLEAN), separators=(",", ":"), ensure_ascii=False),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_give_the_clean_request(load, form):
+    assert load(FORMS[form]) == load(CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "gbk"])
+def test_encodings(load, encoding):
+    assert load(CLEAN, encoding).description == "解码，预填充：两用（“测试”）"
+
+
+def test_free_text_stays_as_written(load):
+    text = "a：b，c | {{ x }} <script> [red]\nkey:value"
+    block = "description: |\n" + "".join(f"  {line}\n" for line in text.splitlines())
+    assert load(block + ANSWERS).description == text
+    assert load(json.dumps(yaml.safe_load(ANSWERS) | {"scenario": text + "🙂"})).scenario == text + "🙂"
+
+
+def test_commas_inside_braces_stay_in_their_value():
+    tree = parse_tree(
+        "# 中文注释🙂中文注释中文注释\n{policy: Gemm::P<true, false>, l1: 128,256,64, s: 2：4, l0：64x64x64, x: }"
+    )
+    assert tree == {"policy": "Gemm::P<true, false>", "l1": "128,256,64", "s": "2:4", "l0": "64x64x64", "x": None}
+
+
+LAUGHS = "x0: &x0 [a, a]\n" + "".join(f"x{i + 1}: &x{i + 1} [*x{i}, *x{i}]\n" for i in range(40))
+UNUSABLE = {
+    r"yaml:11: the key 'soc' is repeated \(first on line 2\)": CLEAN + "soc: A2\n",
+    r"yaml:8: the key 'shape\.m' is repeated": CLEAN.replace("n: 4096", "M: 4096"),
+    r"yaml:8: shape\.n: '4\.096' is ambiguous": CLEAN.replace("4096", "4.096"),
+    r"yaml:8: shape\.n: '4, 096' is not a size": CLEAN.replace("4096", "4, 096"),
+    "not valid YAML or JSON.*from line 3": CLEAN.replace("row}", "row"),
+    "nested more than 12": "a: " + "[" * 100,
+    r"yaml:1: .*(nest|YAML)": "a: " + "[" * 100_000,
+    "more than 20000 values": LAUGHS,
+    "no complete anchor": "a: &a [*a]",
+    "limit of 256 KiB": CLEAN + "#" * 300_000,
+    "several YAML documents": f"{CLEAN}---\n{CLEAN}",
+    "is not an answer file": "- a\n- b\n",
+    "control character": "a: \x07",
+    "op_name: missing": "",
+}
+
+
+@pytest.mark.parametrize("message", UNUSABLE)
+def test_unusable_files(load, message):
+    with pytest.raises(InputError, match=message):
+        load(UNUSABLE[message])
+
+
+@given(st.integers(0, len(CLEAN)), st.integers(0, 9), st.text("{}[]:,：，&*!#'\"\n -.?|>%\\1a", max_size=4))
+def test_a_damaged_file_never_crashes(tmp_path_factory, start, length, noise):
+    path = tmp_path_factory.getbasetemp() / "damaged.yaml"
+    path.write_text(CLEAN[:start] + noise + CLEAN[start + length :], encoding="utf-8")
+    with contextlib.suppress(InputError, Refusal):
+        assert load_request(path).variants
+
+
+ODD_VALUES = ["", "0", "x", "1" * 5000, [], ["1", None], [["1"]], {"m": None}, [{"m": ["1"]}], [None]]
+
+
+@pytest.mark.parametrize("value", ODD_VALUES, ids=range(len(ODD_VALUES)))
+def test_any_value_under_any_key_gives_a_message(value):
+    for key in all_keys():
+        with pytest.raises(InputError):
+            to_request(Answers({key: value}))
