@@ -7,7 +7,6 @@ from catdesign.core.choice import Choice
 from catdesign.core.design import Branch, Contract, Design, Part, Table, Tensor
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text, size_text
-from catdesign.document.export import scheduler_spelling
 from catdesign.document.markdown import Cell, Row, code, codes, joined
 from catdesign.document.merging import keys_by_fact, keys_remark, merged
 from catdesign.document.wording import dimension_label, estimate_label, shape_label, time_label, word
@@ -149,7 +148,7 @@ def _contender(choice: Choice, time_us: float | None, outcome: Text) -> tuple[st
     return (
         codes(filter(None, [choice.kernel, choice.policy, padding])),
         code(_tile_pair(choice)),
-        codes(filter(None, [scheduler_spelling(choice), split])),
+        codes(filter(None, [choice.scheduler_spelling, split])),
         None if time_us is None else time_label(time_us),
         outcome,
     )

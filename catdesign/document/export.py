@@ -1,5 +1,6 @@
 """A design as JSON data, whole, for a code generator."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -21,18 +22,11 @@ _SCALARS = frozenset({str, int, bool, type(None)})
 _SPELLED = frozenset({DType, Layout, Tile, Swizzle, Named, Node})
 
 
-def scheduler_spelling(choice: Choice) -> str | None:
-    """The scheduler with its template arguments, if it takes any."""
-    if choice.scheduler and choice.swizzle and choice.scheduler.endswith("Swizzle"):
-        return str(Named(choice.scheduler, tuple(map(str, choice.swizzle))))
-    return choice.scheduler
-
-
 def choice_json(choice: Choice) -> dict[str, Any]:
     """`epilogue` is the epilogue policy's name; `epilogue_detail` has the rest."""
     fields = _fields(choice, "en")
     return fields | {
-        "scheduler": scheduler_spelling(choice),
+        "scheduler": choice.scheduler_spelling,
         "epilogue": choice.epilogue and choice.epilogue.policy.name,
         "compute_length": choice.epilogue and choice.epilogue.compute_length,
         "epilogue_detail": fields["epilogue"],
@@ -62,7 +56,7 @@ def _plain(value: Any, language: Language) -> Any:
             return value.say(language)
         case float():
             # The last digits of an estimate differ between machines.
-            return float(f"{value:.9g}")
+            return float(f"{value:.9g}") if math.isfinite(value) else None
         case Finding():
             return value.as_json()
         case Branch() | Rival():

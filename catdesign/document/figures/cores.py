@@ -5,12 +5,11 @@ from catdesign.core.text import Language
 from catdesign.document.figures.svg import MARGIN, Canvas, Figure
 from catdesign.document.wording import shape_label, word
 
-_MOST_ROWS, _MOST_COLUMNS = 12, 24
-_CELL_WIDTH, _CELL_HEIGHT = 28, 22
+_CELL_WIDTH, _CELL_HEIGHT = 40, 22
 
 
 def core_map(load: Load, tiling_key: int, language: Language) -> Figure | None:
-    grid = [row[:_MOST_COLUMNS] for row in load.core_of_tile[:_MOST_ROWS]]
+    grid = load.core_of_tile
     if not any(grid):
         return None
     caption = word("cores_caption", key=tiling_key, shape=shape_label(load.shape), tasks=load.tasks, cores=load.cores)

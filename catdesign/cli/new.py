@@ -1,0 +1,69 @@
+"""`catdesign new`."""
+
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from catdesign.cli.options import CatlassOption, Format, FormatOption, IncludeOption, RefOption
+from catdesign.cli.source import open_catalog
+from catdesign.core.errors import InputError
+
+
+class Lang(str, Enum):
+    EN = "en"
+    ZH = "zh"
+
+
+def new(
+    more_answers: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="More answer files.")] = None,
+    answers: Annotated[
+        list[Path] | None, typer.Option("--answers", help="An answer file, or a folder of them. May be repeated.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", help="Where to write. Default: the answer project_dir, or ops/<op_name>/.")
+    ] = None,
+    lang: Annotated[Lang | None, typer.Option("--lang", case_sensitive=False, help="The document's language.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; print the difference and exit 1 if a design is out of date.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace edited files too. Notes are still kept.")] = False,
+    op_name: Annotated[str | None, typer.Option("--op-name", help="The operator's name.")] = None,
+    soc: Annotated[str | None, typer.Option("--soc", help="The chip or family, such as 910B3 or AtlasA2.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any answer, such as a.dtype=fp16. May be repeated."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", help="Start from a preset (linear, moe, w8a8, attention) or an example.")
+    ] = None,
+    catlass: CatlassOption = None,
+    ref: RefOption = None,
+    include: IncludeOption = None,
+    output_format: FormatOption = Format.TEXT,
+) -> None:
+    """Design operators from answer files or flags. On a terminal, ask for what is missing."""
+    from catdesign.cli import new_report
+    from catdesign.cli.new_batch import Run, answer_files
+
+    paths = answer_files([*(answers or ()), *(more_answers or ())])
+    if op_name and len(paths) > 1:
+        raise InputError("--op-name names one operator. Give one answer file with it.")
+    flags = {"op_name": op_name, "soc": soc, "lang": lang and lang.value}
+    run = Run(
+        catalog=open_catalog(catlass, ref, include, output_format),
+        settings=[*(settings or ()), *(f"{key}={value}" for key, value in flags.items() if value is not None)],
+        start=start,
+        out=out,
+        check=check,
+        force=force,
+        may_ask=output_format is Format.TEXT and not check and sys.stdin.isatty() and sys.stdout.isatty(),
+    )
+    outcomes = run.outcomes(paths)
+    if output_format is Format.JSON:
+        status = new_report.print_entries(outcomes, run)
+    else:
+        status = new_report.print_progress(outcomes, len(paths), run)
+    raise typer.Exit(status)

@@ -1,0 +1,161 @@
+"""The work of `catdesign new`: each answer file to its outcome. One bad file does not stop the others."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from catdesign.catalog.catalog import Catalog
+from catdesign.core.design import Design
+from catdesign.core.errors import InputError, Refusal
+from catdesign.core.findings import Finding
+from catdesign.core.text import neutral
+from catdesign.document.delivery import Change, apply_changes, plan_changes
+from catdesign.document.names import file_names
+from catdesign.document.render import render_files
+from catdesign.request.answers import Answers, read_answers, to_request
+from catdesign.rules import pipeline
+
+ANSWER_SUFFIXES = (".yaml", ".yml", ".json")
+Result = Literal["written", "up to date", "out of date", "left alone", "refused", "unusable"]
+EXIT_STATUS: dict[Result, int] = {
+    "written": 0,
+    "up to date": 0,
+    "out of date": 1,
+    "left alone": 1,
+    "refused": 1,
+    "unusable": 2,
+}
+# Why a file was left alone, and what to do about it.
+_PROTECTED = {
+    "edited": ("was edited after catdesign wrote it", "Keep your text in a chapter's notes, or in another file"),
+    "foreign": ("was not written by catdesign", "Move it away, or choose another folder with --out"),
+    "newer": ("was written by a newer catdesign", "Upgrade catdesign"),
+}
+
+
+class Outcome(NamedTuple):
+    source: Path | None  # the answer file
+    op_name: str | None
+    result: Result
+    errors: tuple[Finding, ...] = ()
+    design: Design | None = None
+    folder: Path = Path()
+    changes: Sequence[Change] = ()
+
+
+def answer_files(given: Sequence[Path]) -> list[Path]:
+    """A file that is named twice is read once."""
+    files = [file for path in given for file in (_folder_files(path) if path.is_dir() else [path])]
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    """The folder's own YAML and JSON files, and the `*.answers.*` files below it, where interviews leave them."""
+    files = {
+        path
+        for path in (*folder.glob("*"), *folder.rglob("*.answers.*"))
+        if path.suffix.lower() in ANSWER_SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+        and not _is_project_file(path)
+    }
+    if not files:
+        raise InputError("holds no answer files (*.yaml, *.yml or *.json). Name the files, or another folder.", folder)
+    return sorted(files, key=Path.as_posix)
+
+
+def _is_project_file(path: Path) -> bool:
+    """The JSON files that stand beside an answer file in an operator's project."""
+    try:
+        with path.open("rb") as file:
+            return path.name == "CMakePresets.json" or (path.suffix == ".json" and b'"input_desc"' in file.read(4096))
+    except OSError:
+        return False  # reading it as answers names the fault
+
+
+class Run(NamedTuple):
+    catalog: Catalog
+    settings: Sequence[str]  # KEY=VALUE; these win over a file
+    start: str | None  # a preset or an example, whose answers come last
+    out: Path | None
+    check: bool
+    force: bool
+    may_ask: bool
+
+    def outcomes(self, paths: Sequence[Path]) -> Iterator[Outcome]:
+        # A bad flag is one fault of the call, not one for each file.
+        Answers().with_settings(self.settings)
+        loaded = [self._read(path) for path in paths] or [self._read(None)]
+        claims: dict[str | None, list[Path | None]] = {}
+        for answers in loaded:
+            if isinstance(answers, Answers):
+                claims.setdefault(answers.op_name, []).append(answers.path)
+        for answers in loaded:
+            if isinstance(answers, Outcome):
+                yield answers
+            elif answers.op_name and len(claims[answers.op_name]) > 1:
+                other = next(path for path in claims[answers.op_name] if path != answers.path)
+                message = f"op_name {answers.op_name} is also claimed by {other}. Rename one of the two."
+                yield _unusable(answers.path, answers.op_name, InputError(message, answers.path))
+            else:
+                yield self._outcome(answers, self.may_ask and len(loaded) == 1)
+
+    def _read(self, path: Path | None) -> Answers | Outcome:
+        try:
+            answers = (read_answers(path) if path else Answers()).with_settings(self.settings)
+        except InputError as error:
+            return _unusable(path, None, error)
+        if self.start is None:
+            return answers
+        from catdesign.interview.starts import starting_answers
+
+        return starting_answers(self.start, answers, self.catalog)
+
+    def _outcome(self, answers: Answers, may_ask: bool) -> Outcome:
+        try:
+            if may_ask and not answers.is_complete:
+                from catdesign.interview.session import run_interview
+
+                design = run_interview(answers, self.catalog, self.out, force=self.force)
+            else:
+                design = pipeline.design(to_request(answers), self.catalog)
+            return self._deliver(answers.path, design)
+        except Refusal as refusal:
+            return Outcome(answers.path, answers.op_name, "refused", refusal.findings)
+        except InputError as error:
+            return _unusable(answers.path, answers.op_name, error)
+
+    def _deliver(self, source: Path | None, design: Design) -> Outcome:
+        op_name = design.request.op_name
+        files = render_files(design)
+        try:
+            folder = self.out or Path(design.request.project_dir).expanduser()
+            changes = plan_changes(folder, file_names(op_name), files)
+            pending = [change for change in changes if change.action != "keep"]
+            protected = tuple(_protection(change) for change in pending if change.loses_writing)
+            outcome = Outcome(source, op_name, "up to date", (), design, folder, changes)
+            if pending and self.check:
+                return outcome._replace(result="out of date", errors=(_staleness(pending), *protected))
+            if protected and not self.force:
+                return outcome._replace(result="left alone", errors=protected)
+            apply_changes(pending)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"the files of {op_name} cannot be written: {error}. Check the folder or --out."
+            ) from error
+        return outcome._replace(result="written") if pending else outcome
+
+
+def _unusable(source: Path | None, op_name: str | None, error: InputError) -> Outcome:
+    return Outcome(source, op_name, "unusable", (Finding("bad-input", "error", neutral(str(error)), line=error.line),))
+
+
+def _protection(change: Change) -> Finding:
+    cause, remedy = _PROTECTED[change.origin]
+    fix = f"{remedy}; or give --force to replace it. --check shows what would change."
+    return Finding("edited-file", "error", neutral(f"{change.path} {cause}, so nothing is written."), neutral(fix))
+
+
+def _staleness(pending: list[Change]) -> Finding:
+    files = ", ".join(f"{change.path}{' (missing)' if change.action == 'create' else ''}" for change in pending)
+    return Finding("out-of-date", "error", neutral(f"Out of date: {files}."), neutral("Run again without --check."))

@@ -1,0 +1,99 @@
+"""What `catdesign new` prints. Both forms return the exit status."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import typer
+
+from catdesign.cli.new_batch import EXIT_STATUS, Outcome, Result, Run
+from catdesign.cli.output import print_json
+from catdesign.core.design import Design
+from catdesign.core.findings import Finding
+from catdesign.document.export import design_json
+from catdesign.document.markdown import printable
+from catdesign.document.names import file_names
+from catdesign.document.wording import estimate_label, shape_label, word
+
+_COLOURS = {0: "green", 1: "yellow", 2: "red"}
+_DONE = {"create": "wrote", "update": "updated", "remove": "removed", "keep": "unchanged"}
+
+
+def print_entries(outcomes: Iterable[Outcome], run: Run) -> int:
+    entries, status = [], 0
+    for outcome in outcomes:
+        entries.append(_entry(outcome, run))
+        status = max(status, EXIT_STATUS[outcome.result])
+        if outcome.result == "unusable":
+            _print_findings(outcome.errors)
+    print_json(entries)
+    return status
+
+
+def _entry(outcome: Outcome, run: Run) -> dict[str, object]:
+    design = None if outcome.result == "left alone" else outcome.design
+    findings = [*outcome.errors, *(design.findings if design else ())]
+    entry: dict[str, object] = {
+        "op_name": outcome.op_name,
+        "status": "designed" if design else "refused",
+        "result": outcome.result,
+        "answers": outcome.source and str(outcome.source),
+        "document": design and str(outcome.folder / file_names(design.request.op_name).document),
+        "files": [{"path": str(change.path), "action": change.action} for change in outcome.changes if design],
+        "difference": _difference(outcome),
+        "catlass": run.catalog.provenance._asdict(),
+        "extension": None,
+        "branches": [],
+    }
+    return entry | (design_json(design) if design else {}) | {"findings": [finding.as_json() for finding in findings]}
+
+
+def _difference(outcome: Outcome) -> str | None:
+    """Of the files that a person reads; a figure's difference says nothing that the document's does not."""
+    if outcome.result != "out of date":
+        return None
+    updates = (change for change in outcome.changes if change.action == "update" and change.path.suffix != ".svg")
+    return "\n".join(change.difference() for change in updates)
+
+
+def print_progress(outcomes: Iterable[Outcome], count: int, run: Run) -> int:
+    results = Counter[Result]()
+    for number, outcome in enumerate(outcomes, 1):
+        results[outcome.result] += 1
+        name = printable(outcome.op_name or str(outcome.source or "answers"))
+        result = typer.style(outcome.result, fg=_COLOURS[EXIT_STATUS[outcome.result]])
+        if count > 1:
+            place = f" in {outcome.folder}" if outcome.design else ""
+            typer.echo(f"[{number}/{count}] {name}: {result}{printable(place)}")
+        elif outcome.result != "unusable":
+            typer.echo(f"{name}: {result}")
+            if outcome.design and not run.check and not outcome.errors:
+                _print_summary(outcome.design, outcome)
+        if difference := _difference(outcome):
+            _print_lines(difference)
+        warnings = (f for f in outcome.design.findings if f.severity == "warning") if outcome.design else ()
+        _print_findings([*outcome.errors, *warnings])
+    if count > 1:
+        typer.echo(f"{count} answer files: {', '.join(f'{results[r]} {r}' for r in EXIT_STATUS if results[r])}.")
+    return max(EXIT_STATUS[result] for result in results)
+
+
+def _print_summary(design: Design, outcome: Outcome) -> None:
+    lines = [f"  {design.mathematics}; {word(f'extension_{design.extension}').en}"]
+    for branch in design.branches:
+        choice = branch.choice
+        condition = f" if {branch.condition}" if branch.condition else ""
+        tiles = "".join(f", {level} {tile}" for level, tile in (("L1", choice.l1), ("L0", choice.l0)) if tile)
+        lines.append(f"  key {branch.tiling_key}{condition}: {choice.kernel}{tiles}")
+        if branch.timing:
+            lines.append(f"    {estimate_label(branch.timing).en} at {shape_label(branch.timing.shape)}")
+    lines += [f"  {_DONE[change.action]} {change.path}" for change in outcome.changes]
+    _print_lines("\n".join(lines))
+
+
+def _print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        _print_lines(f"{finding.severity}[{finding.code}]: {finding.full_text().en}", err=True)
+
+
+def _print_lines(text: str, err: bool = False) -> None:
+    typer.echo("\n".join(map(printable, text.split("\n"))), err=err)

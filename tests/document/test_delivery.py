@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catdesign.document import stamp
+from catdesign.document.delivery import apply_changes, plan_changes
+from catdesign.document.names import file_names
+from catdesign.document.notes import read_notes, with_notes
+from catdesign.document.render import render_files
+from tests.document.designs import design, ranged_design
+
+NAMES = file_names("catlass_linear")
+MARK = "<!-- catdesign:notes workspace -->\n"
+NOTE = "实测 41 us  \n\n| a | b |\n\\1 {{ x }}\n"
+
+
+def changes(folder, made):
+    return [change for change in plan_changes(folder, NAMES, render_files(made)) if change.action != "keep"]
+
+
+@pytest.fixture
+def document(tmp_path):
+    apply_changes(changes(tmp_path, ranged_design()))
+    return tmp_path / NAMES.document
+
+
+def rewrite(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\r\n")]
+)
+def test_notes_survive_however_the_document_was_saved(document, encoding, newline):
+    text = document.read_text(encoding="utf-8").replace(MARK, MARK + NOTE)
+    document.write_text(text.rstrip(), encoding=encoding, newline=newline)
+    assert changes(document.parent, ranged_design()) == []
+    pending = changes(document.parent, ranged_design(description="Changed."))
+    assert [change.loses_writing for change in pending] == [False]
+    apply_changes(pending)
+    assert MARK + NOTE in document.read_text(encoding="utf-8")
+    assert "Changed." in document.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "origin"),
+    [
+        ("GemmShape<32", "GemmShape<48", "edited"),
+        ("<!-- catdesign:document", "Mine.\n<!-- catdesign:document", "edited"),
+        ("<!-- catdesign:end -->", "Mine.", "edited"),
+        ("<!-- catdesign:end -->", "<!-- catdesign:end --> Mine.", "edited"),
+        ("## 6.", "<!-- catdesign:notes mine -->\nMine.\n<!-- catdesign:end -->\n## 6.", "edited"),
+        ("catdesign:document", "", "foreign"),
+        ("format=1", "format=2", "newer"),
+    ],
+)
+def test_writing_outside_the_notes_is_protected(document, old, new, origin):
+    rewrite(document, old, new)
+    assert [(change.path, change.origin) for change in changes(document.parent, ranged_design())] == [
+        (document, origin)
+    ]
+
+
+@pytest.mark.parametrize(("name", "old"), [(NAMES.prototype, "float16"), (f"{NAMES.figures}/cores.svg", "Tiles")])
+def test_an_edited_prototype_or_figure_is_protected(document, name, old):
+    rewrite(document.parent / name, old, "mine")
+    assert [change.origin for change in changes(document.parent, ranged_design())] == ["edited"]
+
+
+@pytest.mark.parametrize("content", [b"", b"\x00\xff\xfe\x81\x00", b"# Mine\n"])
+def test_a_file_that_is_not_ours_is_protected(document, content):
+    document.write_bytes(content)
+    assert [change.origin for change in changes(document.parent, ranged_design())] == ["foreign"]
+
+
+def test_only_our_own_stale_figures_are_removed(document):
+    figures = document.parent / NAMES.figures
+    (figures / "mine.svg").write_text("<svg/>")
+    (figures / "annotated.svg").write_bytes((figures / "curve.svg").read_bytes() + b"<!-- mine -->")
+    apply_changes(changes(document.parent, design()))
+    assert {path.stem for path in figures.iterdir()} == {"mine", "annotated", "buffers", "cores", "pipes"}
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"])))
+def test_any_note_comes_back_and_leaves_the_stamp_valid(note):
+    generated = render_files(design())[NAMES.document]
+    annotated = with_notes(generated, {"outline": note})
+    assert read_notes(annotated)["outline"] == note
+    assert stamp.is_untouched(with_notes(annotated, {}))

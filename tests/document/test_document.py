@@ -1,0 +1,160 @@
+import re
+import string
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from catdesign.core.design import Contract, Hop, Provenance, Table
+from catdesign.core.text import neutral
+from catdesign.document import markdown
+from catdesign.document.figures.data_path import data_path
+from catdesign.document.render import render_files
+from catdesign.document.wording import template_folder, wording
+from tests.document.designs import WHY, attribute, branch, design, ranged_design, tensor
+from tests.document.reading import PARSER, headings, rows_of, seen, table_rows
+
+AWKWARD = "# a | b\n\n<script>alert(1)</script> {{ 7 * 7 }} [bold]x[/bold] `c` *d* [e](f) &amp; \\| $x$"
+CHAPTERS = "概述,输入输出信息表,核心组件选型,参考 Example 与模板选型,TilingKey 分支设计,Workspace,接口与使用,扩展性,实现方案纲要"
+
+
+def document(made):
+    return render_files(made)[f"design_{made.request.op_name}.md"]
+
+
+def test_the_chinese_document_has_the_nine_chapters_in_order():
+    titles = headings(document(design(lang="zh")), 2)
+    assert titles[:9] == [f"{number}. {title}" for number, title in enumerate(CHAPTERS.split(","), 1)]
+
+
+def test_both_languages_have_one_structure():
+    en, zh = (document(ranged_design(lang=language)) for language in ("en", "zh"))
+    assert [token.type for token in PARSER.parse(en)] == [token.type for token in PARSER.parse(zh)]
+    assert not re.search("[\u4e00-\u9fff]", en)
+    assert "A reason" not in zh
+
+
+def test_the_only_fence_is_the_mermaid_figure():
+    assert [token.info for token in PARSER.parse(document(design())) if token.type in ("fence", "code_block")] == [
+        "mermaid"
+    ]
+
+
+def test_what_branches_share_is_said_once():
+    text = document(ranged_design())
+    assert [row[:2] for row in rows_of(text, "ArchTag")] == [["Arch::AtlasA2", "all"]]
+    assert [row[:2] for row in rows_of(text, "L1TileShape")] == [
+        ["GemmShape<32, 256, 256>", "0"],
+        ["GemmShape<128, 256, 256>", "1"],
+    ]
+    assert ["1", "M > 128 || K > 4096", "BasicMatmul; L1TileShape GemmShape<128, 256, 256>"] in table_rows(text)
+
+
+def test_a_key_names_the_types_and_attributes_that_select_it():
+    made = design([branch(0), branch(1, variant=1)], variants=2)._replace(
+        tensors=(tensor("a", "fp16 bf16"), tensor("out", "fp32 fp32", "output")),
+        attributes=(attribute("transpose_b", "bool", False, (False, True)),),
+    )
+    assert ["1", "V1 a: bf16, transpose_b: true", "always", "BasicMatmul"] in table_rows(document(made))
+
+
+def test_a_contract_is_printed_once_with_its_tables():
+    steps = Table(neutral("Instructions"), (neutral("Step"), neutral("Type")), (("Muls", "fp32"),))
+    contract = Contract("tile", "TileScaled", "d = 2 * c", "tile.hpp", (WHY,), ("op_kernel/scaled.h",), (steps,))
+    branches = [branch(key)._replace(contracts=(contract,)) for key in (0, 1)]
+    text = document(design(branches)._replace(extension="tile"))
+    assert headings(text, 3).count("Contract for a new component: TileScaled") == 1
+    assert rows_of(text, "Muls") == [["fp32"]]
+    assert rows_of(text, "New code") == [["tile: a custom epilogue tile (TileScaled)"]]
+
+
+@pytest.mark.parametrize(
+    ("broken", "check"),
+    [
+        (design(op_name="catlass_matmul_2d"), "The name"),
+        (design()._replace(tensors=(tensor("a"),)), "The table"),
+        (design([branch()._replace(parts=branch().parts[1:])]), "Every branch"),
+        (design([branch()._replace(reason=neutral(""))]), "The reference"),
+        (design([branch(0), branch(0)]), "The TilingKeys"),
+        (design(project_dir=" "), "The delivery"),
+    ],
+)
+def test_the_checklist_is_evaluated(broken, check):
+    [failed] = [row[0] for row in table_rows(document(broken)) if row[1:2] == ["FAILED"]]
+    assert failed.startswith(check)
+
+
+def test_a_bound_is_not_called_an_estimate():
+    bounded = branch()._replace(timing=branch().timing._replace(error=None))
+    text = document(design([bounded]))
+    assert "roofline bound" in rows_of(text, "Estimated time")[0][0]
+    assert "400 us" not in text
+
+
+def test_the_revision_is_stated_without_its_path():
+    assert "someone" not in "".join(render_files(design()).values())
+    text = document(design()._replace(catlass=Provenance("built-in catalog", "v1.6.3", builtin=True)))
+    assert "built-in" in rows_of(text, "catlass")[0][0]
+
+
+def test_users_text_stays_text():
+    text = document(design(description=AWKWARD, project_dir="a`b|c"))
+    assert rows_of(text, "Function") == [[AWKWARD]]
+    assert rows_of(text, "USER_OP_PROJECT") == [["a`b|c"]]
+    assert headings(text, 1) == ["catlass_linear design"]
+
+
+@given(st.text(string.punctuation + "ab1 中", min_size=1).map(str.strip).filter(bool))
+@example("1. a")
+@example("- a")
+@example("---")
+@example("a_b_ _c")
+@example("\\|")
+def test_any_text_reads_back_from_a_cell_and_from_a_list(words):
+    assert table_rows(markdown.table(["h", "i"], [(words, markdown.code(words))], "en"))[1] == [words, words]
+    [item] = [token for token in PARSER.parse("- " + markdown.inline(words, "en")) if token.type == "inline"]
+    assert seen(item) == words
+    assert {child.type for child in item.children} == {"text"}
+
+
+def test_control_characters_reach_no_file():
+    files = render_files(design(description="a\x1b[2J\x00\ud800b"))
+    assert not re.search("[\x00\x1b]", "".join(files.values()).encode().decode())
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_each_figure_is_well_formed_and_linked(language):
+    files = render_files(ranged_design(lang=language))
+    figures = {name for name in files if name.endswith(".svg")}
+    assert len(figures) == 4
+    assert set(re.findall(r"!\[.+\]\((.+)\)", files["design_catlass_linear.md"])) == figures
+    for name in figures:
+        assert ElementTree.fromstring(files[name]).tag.endswith("svg")
+
+
+def test_the_curve_marks_the_boundary_between_its_samples():
+    curve = ElementTree.fromstring(render_files(ranged_design())["design_catlass_linear/curve.svg"])
+    labels = {element.text for element in curve.iter() if element.tag.endswith("text")}
+    assert {"128", "TilingKey 0", "TilingKey 1"} <= labels
+
+
+def test_names_stay_text_in_figures():
+    odd = branch()._replace(path=(Hop('x"]|<b>', "GM", "L1", "zN"),))
+    odd = odd._replace(timing=odd.timing._replace(pipes_us={"<b>&": 1.0}))
+    assert not re.search(r'<b>|x"', data_path(design([odd])))
+    assert "<b>&" in ElementTree.fromstring(render_files(design([odd]))["design_catlass_linear/pipes.svg"]).itertext()
+
+
+def test_the_two_wordings_have_the_same_fields_and_columns():
+    for name, text in wording().items():
+        en, zh = ((set(re.findall(r"{\w+}", words)), words.count(" | ")) for words in text)
+        assert en == zh, name
+
+
+def test_no_wording_is_unused():
+    sources = [template_folder() / "design.md.j2", *Path(markdown.__file__).parent.rglob("*.py")]
+    used = set(re.findall(r'(?:\bw\.|")(\w+)', "".join(path.read_text(encoding="utf-8") for path in sources)))
+    chosen_at_run_time = re.compile(r"extension_\w+|error|note")
+    assert [name for name in wording() if name not in used and not chosen_at_run_time.fullmatch(name)] == []

@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from catdesign.document.export import design_json
+from catdesign.document.handoff import hand_off
+from catdesign.document.render import render_files
+from tests.builders import problem
+from tests.document.designs import attribute, design, ranged_design, tensor
+
+
+def with_tensors(*tensors, attributes=()):
+    made = design(variants=len(tensors[0].dtypes))
+    return made._replace(tensors=tensors, attributes=attributes)
+
+
+def test_the_prototype_lists_each_combination_once():
+    made = with_tensors(
+        tensor("a", "fp16 fp16 fp32"),
+        tensor("b", "fp16 fp16 fp32", formats="ND ND FRACTAL_NZ"),
+        tensor("out", "bf16 bf16 fp32", "output"),
+        attributes=(attribute("transpose_b", "bool", False), attribute("pads", "list_int", None)),
+    )
+    [prototype] = json.loads(render_files(made)["catlass_linear.json"])
+    assert prototype["op"] == "CatlassLinear"
+    assert prototype["input_desc"][1] == {
+        "name": "b",
+        "param_type": "required",
+        "format": ["ND", "FRACTAL_NZ"],
+        "type": ["float16", "float"],
+    }
+    assert prototype["output_desc"][0]["type"] == ["bfloat16", "float"]
+    assert prototype["attr"] == [
+        {"name": "transpose_b", "param_type": "optional", "type": "bool", "default_value": False},
+        {"name": "pads", "param_type": "required", "type": "list_int"},
+    ]
+
+
+def test_no_spelling_is_invented():
+    some = render_files(with_tensors(tensor("a", "int4 int8"), tensor("out", "fp16 fp16", "output")))
+    assert json.loads(some["catlass_linear.json"])[0]["input_desc"][0]["type"] == ["int8"]
+    assert "no spelling for `int4`" in some["design_catlass_linear.md"]
+    none = render_files(with_tensors(tensor("a", "fp8_e4m3"), tensor("out", "fp16", "output")))
+    assert "catlass_linear.json" not in none
+    assert "msopgen gen" not in none["design_catlass_linear.md"]
+
+
+def test_aclnn_takes_inputs_then_attributes_then_the_output():
+    attributes = (attribute("transpose_b", "bool", False), attribute("alpha", "float", 1.0))
+    handoff = hand_off(with_tensors(tensor("a_scale"), tensor("y", role="output"), attributes=attributes))
+    assert handoff.aclnn_workspace_call == (
+        "aclnnStatus aclnnCatlassLinearGetWorkspaceSize(const aclTensor *aScale, bool transposeB, double alpha, "
+        "const aclTensor *out, uint64_t *workspaceSize, aclOpExecutor **executor)"
+    )
+    assert handoff.kernel_entry == "catlass_linear(GM_ADDR a_scale, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)"
+
+
+def test_an_in_place_input_is_the_output():
+    handoff = hand_off(with_tensors(tensor("a"), tensor("x", in_place=True), tensor("out", role="output")))
+    assert [output["name"] for output in handoff.prototype["output_desc"]] == ["x"]
+    assert "(const aclTensor *a, aclTensor *xRef, uint64_t" in handoff.aclnn_workspace_call
+    assert "GM_ADDR x, GM_ADDR x_ref, GM_ADDR workspace" in handoff.kernel_entry
+
+
+@pytest.mark.parametrize(
+    ("soc", "unit", "arch"),
+    [
+        ("910B", "Ascend910B3", 2201),
+        ("910B4", "Ascend910B4", 2201),
+        ("A3", "ascend910_93", 2201),
+        ("950PR", "ascend950", 3510),
+    ],
+)
+def test_the_soc_is_one_that_msopgen_maps_to_the_family(soc, unit, arch):
+    made = design()
+    handoff = hand_off(made._replace(request=made.request._replace(variants=(problem(soc),))))
+    assert f" -c ai_core-{unit} " in handoff.msopgen_command
+    assert handoff.compile_options.endswith(f"-DCATLASS_ARCH={arch}")
+
+
+def test_json_carries_the_whole_design():
+    data = json.loads(json.dumps(design_json(ranged_design())))
+    expected = {
+        "tiling_key": 1,
+        "example": "00_basic_matmul",
+        "kernel": "BasicMatmul",
+        "policy": "MmadAtlasA2Pingpong<true>",
+        "l1": "128x256x256",
+        "l0": "128x256x64",
+        "scheduler": "GemmIdentityBlockSwizzle<3, 1>",
+        "epilogue": None,
+        "compute_length": None,
+        "workspace_bytes": 134217728,
+    }
+    assert {name: data["branches"][1][name] for name in expected} == expected
+    assert data["branches"][1]["problem"]["dims"]["m"] == {"low": 129, "high": 8192}
+    assert data["tensors"][0]["dtypes"] == ["fp16"]
+    assert data["handoff"]["prototype"]["op"] == "CatlassLinear"
