@@ -10,10 +10,10 @@ for_keys: {en: " (TilingKey {keys})", zh: "（TilingKey {keys}）"}
 fact_columns: {en: Item | Value, zh: 项 | 内容}
 estimated_time:
   en: "{time} (estimate, median error {error})"
-  zh: "{time}（估算，误差中位数 {error}）"
+  zh: "{time}（估计，误差中位数 {error}）"
 roofline_time:
   en: at least {time} (roofline bound, not an estimate)
-  zh: 不低于 {time}（roofline 下界，非耗时估算）
+  zh: 不低于 {time}（roofline 下界，非耗时估计）
 
 # Summary
 editing:
@@ -23,7 +23,7 @@ design: {en: design, zh: 设计文档}
 tiles: {en: L1 / L0 tile, zh: L1 / L0 Tile}
 example: {en: Reference example, zh: 参考 example}
 new_code: {en: New code, zh: 新增代码}
-estimate: {en: Estimated time, zh: 耗时估算}
+estimate: {en: Estimated time, zh: 耗时估计}
 time_at_shape:
   en: "{time} at {shape} on {chip}"
   zh: "{time}；{shape}，{chip}"
@@ -95,10 +95,10 @@ recipe_columns: {en: Kernel (example) | Why not, zh: Kernel（example） | 未�
 rivals: {en: Rejected configurations, zh: 未采用的配置}
 rivals_intro:
   en: The chosen configuration comes first. Times are the model's, at the shape and with the error given under Validation.
-  zh: 首行为选定的配置。耗时由模型给出，对应的 shape 与误差见“验证”。
+  zh: 首行为选定的配置。耗时由模型给出，对应的 Shape 与误差见“验证”。
 rival_columns:
   en: TilingKey | Kernel and policy | L1 / L0 tile | Scheduler | Estimated time | Outcome
-  zh: TilingKey | Kernel 与 DispatchPolicy | L1 / L0 Tile | 调度器 | 估算耗时 | 结论
+  zh: TilingKey | Kernel 与 DispatchPolicy | L1 / L0 Tile | 调度器 | 估计耗时 | 结论
 chosen: {en: Chosen., zh: 选定。}
 example_default:
   en: "The example's default. {why}"
@@ -115,10 +115,10 @@ one_branch_intro:
 branch_columns:
   en: TilingKey | Variant | Condition | Branch
   zh: TilingKey | 组合 | 条件 | Kernel 分支内容
-any_shape: {en: always, zh: 任意 shape}
+any_shape: {en: always, zh: 任意 Shape}
 mean_loss:
   en: By the latency model, these branches take {loss} longer on average than a configuration tuned for each shape alone.
-  zh: 按耗时模型估算，与逐个 shape 单独调优相比，这组分支的平均耗时多 {loss}。
+  zh: 按时延模型估计，与逐个 Shape 单独调优相比，这组分支的平均耗时多 {loss}。
 
 # 6
 workspace_columns:
@@ -165,7 +165,7 @@ compile_how:
 least_cann: {en: Least CANN version, zh: 最低 CANN 版本}
 cann_not_stated: {en: not stated by this catlass, zh: 该 catlass 版本未注明}
 tests: {en: Test shapes, zh: 测试用例}
-probe_columns: {en: TilingKey | Test shape | What it reaches, zh: TilingKey | 测试 shape | 覆盖点}
+probe_columns: {en: TilingKey | Test shape | What it reaches, zh: TilingKey | 测试 Shape | 覆盖点}
 tolerance_intro:
   en: Compare each output element with the formula evaluated in float64.
   zh: 以 float64 计算的公式结果为标杆，逐元素比对。
@@ -195,18 +195,18 @@ budget_columns:
 loads: {en: Work on the cores, zh: 分核负载}
 load_columns:
   en: TilingKey | At shape | Cores | Tasks | Most on one core | Idle cores | Tile area past the edge
-  zh: TilingKey | 评估 shape | 总核数 | 任务数 | 单核最多任务数 | 空闲核数 | 尾块越界面积占比
+  zh: TilingKey | 评估 Shape | 总核数 | 任务数 | 单核最多任务数 | 空闲核数 | 尾块越界面积占比
 timings_intro:
   en: From catdesign's latency model, not measured. The error is the model's on published measurements that it was not fitted to.
-  zh: 来自 catdesign 的耗时模型，并非实测。误差是模型在未参与拟合的实测数据上的误差。
-timing_columns: {en: TilingKey | At shape | Timed on | Time | Bottleneck, zh: TilingKey | 评估 shape | 评估芯片 | 耗时 | 瓶颈}
-trials: {en: Simulated execution, zh: 仿真执行}
+  zh: 来自 catdesign 的时延模型，并非实测。误差是模型在未参与拟合的实测数据上的误差。
+timing_columns: {en: TilingKey | At shape | Timed on | Time | Bottleneck, zh: TilingKey | 评估 Shape | 评估芯片 | 耗时 | 瓶颈}
+trials: {en: Simulated execution, zh: 模拟执行}
 trials_intro:
   en: catdesign ran the tiling in NumPy on a reduced shape, and compared the result with the formula in float64.
-  zh: catdesign 在缩小的 shape 上用 NumPy 按本设计的切分执行，并与 float64 的公式结果比对。
+  zh: catdesign 在缩小的 Shape 上用 NumPy 按本设计的切分执行，并与 float64 的公式结果比对。
 trial_columns:
   en: TilingKey | Reduced shape | Simulated cores | Tolerance | Result | Note
-  zh: TilingKey | 仿真 shape | 仿真核数 | 容差 | 结果 | 说明
+  zh: TilingKey | 模拟 Shape | 模拟核数 | 容差 | 结果 | 说明
 matches: {en: matches, zh: 一致}
 differs: {en: differs, zh: 不一致}
 checked: {en: Checks that ran, zh: 已执行的检查}
@@ -224,7 +224,7 @@ builtin_caveat:
   zh: 未核对实际使用的 catlass：组件名、行号和约束均来自内置目录。可用 `--catlass PATH` 指定仓库后重新生成。
 not_executed:
   en: "Not executed in the simulator: TilingKey {keys}."
-  zh: "未做仿真执行的分支：TilingKey {keys}。"
+  zh: "未做模拟执行的分支：TilingKey {keys}。"
 
 # Checklist
 checklist: {en: Checklist, zh: 设计文档检查清单}
@@ -262,9 +262,9 @@ pipes_caption:
   zh: "TilingKey {key}；{shape}；{time}"
 pipes_steps: {en: First steps of one core, zh: 单核最初几步}
 pipes_totals: {en: Busy over the whole run, zh: 全程忙碌时间}
-curve_title: {en: "Estimated time across {dimension}", zh: "估算耗时随 {dimension} 的变化"}
+curve_title: {en: "Estimated time across {dimension}", zh: "估计耗时随 {dimension} 的变化"}
 curve_caption:
   en: "{place}; from the latency model, not measured; both axes are logarithmic"
-  zh: "{place}；来自耗时模型，并非实测；两轴均为对数坐标"
+  zh: "{place}；来自时延模型，并非实测；两轴均为对数坐标"
 curve_design: {en: This design, zh: 本设计}
-curve_best: {en: Tuned for each shape alone, zh: 逐个 shape 单独调优}
+curve_best: {en: Tuned for each shape alone, zh: 逐个 Shape 单独调优}

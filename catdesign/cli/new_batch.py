@@ -132,6 +132,8 @@ class Run(NamedTuple):
             folder = self.out or Path(design.request.project_dir).expanduser()
             changes = plan_changes(folder, file_names(op_name), files)
             pending = [change for change in changes if change.action != "keep"]
+            if source and any(change.path.resolve() == source.resolve() for change in pending):
+                raise InputError(f"has the name of the prototype. Rename it to {op_name}.answers.json.", source)
             protected = tuple(_protection(change) for change in pending if change.loses_writing)
             outcome = Outcome(source, op_name, "up to date", (), design, folder, changes)
             if pending and self.check:

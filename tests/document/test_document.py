@@ -17,7 +17,10 @@ from tests.document.designs import WHY, attribute, branch, design, ranged_design
 from tests.document.reading import PARSER, headings, rows_of, seen, table_rows
 
 AWKWARD = "# a | b\n\n<script>alert(1)</script> {{ 7 * 7 }} [bold]x[/bold] `c` *d* [e](f) &amp; \\| $x$"
-CHAPTERS = "概述,输入输出信息表,核心组件选型,参考 Example 与模板选型,TilingKey 分支设计,Workspace,接口与使用,扩展性,实现方案纲要"
+CHAPTERS = (
+    "概述,输入输出信息表,核心组件选型,参考 Example 与模板选型,TilingKey 分支设计,"
+    "Workspace,接口与使用,扩展性,实现方案纲要"
+)
 
 
 def document(made):

@@ -6,6 +6,9 @@ from catdesign.core.design import Design
 from catdesign.document.markdown import printable
 from catdesign.document.merging import keys_by_fact, keys_remark
 
+# These get a box for each tensor; one box for all would bend the path into a loop.
+_OFF_CHIP = ("GM", "Workspace")
+
 
 def data_path(design: Design) -> str:
     """One chart for all branches; a hop that only some take names their keys."""
@@ -13,8 +16,7 @@ def data_path(design: Design) -> str:
     nodes: dict[str, str] = {}
     labels: dict[tuple[str, str], list[str]] = {}
     for hop, keys in hops.items():
-        # One box for all of GM would bend the path into a loop.
-        names = [f"GM: {hop.data}" if place == "GM" else place for place in (hop.source, hop.destination)]
+        names = [f"{place}: {hop.data}" if place in _OFF_CHIP else place for place in (hop.source, hop.destination)]
         source, destination = (nodes.setdefault(name, f"n{len(nodes)}") for name in names)
         remark = keys_remark(design, keys).say(design.request.lang)
         labels.setdefault((source, destination), []).append(_label(f"{hop.data}: {hop.layout}{remark}"))
