@@ -106,13 +106,14 @@ def fit(measurements: Sequence[Measurement], prior: Constants) -> Constants:
     predictor = Predictor(measurements)
     measured = np.log([each.time_us for each in measurements])
     problems = _groups(each.problem for each in measurements)
+    contests = [rows for rows in problems if len(rows) > 1]
     by_series = _shares(_groups(each.series for each in measurements), ROWS_PER_SERIES)
     weights = np.hstack([np.minimum(by_series, _shares(problems, ROWS_PER_LEVEL)), by_series])
 
     def residuals(logs: Floats) -> Floats:
         level = np.log(predictor(np.exp(logs))) - measured
-        relative = np.empty_like(level)
-        for rows in problems:
+        relative = np.zeros_like(level)
+        for rows in contests:
             relative[:, rows] = level[:, rows] - level[:, rows].mean(axis=1, keepdims=True)
         return np.hstack([level / LEVEL_SPREAD, relative / RIVAL_SPREAD])
 

@@ -117,16 +117,15 @@ def _loading_shares(plan: Plan, p: Points, grid: Grid, rounds: Values) -> tuple[
     """The share of a core's tasks that load A, and that load B."""
     if plan.flow.schedule == "single_core_splitk":
         # For each K step a core walks its tiles in an S, and keeps the operand that neighbours have in common.
-        run = np.minimum(np.minimum(grid.band, np.where(grid.by_columns, grid.columns, grid.rows)), rounds)
-        kept = pieces(rounds, run) / rounds
+        line = np.minimum(np.minimum(grid.band, np.where(grid.by_columns, grid.columns, grid.rows)), rounds)
+        kept = pieces(rounds, line) / rounds
         return np.where(grid.by_columns, kept, 1.0), np.where(grid.by_columns, 1.0, kept)
     if plan.flow.resident_a == "no":
         return 1.0, 1.0
+    run: Values = 1.0
     if plan.flow.schedule == "full_load":
         # A core's tasks are consecutive, so A changes only where the order leaves a row of tiles.
         run = np.where(grid.by_columns, np.minimum(grid.band, grid.columns), np.where(grid.band == 1, grid.columns, 1))
-    else:
-        run = 1.0
     loads = np.where(grid.rows * p.batch == 1, 1, 1 + pieces(rounds - 1, run))
     return loads / rounds, 1.0
 
@@ -145,10 +144,10 @@ def _nd_read_us(
     row_bytes = row * size
     # A tile's rows start at multiples of their own length. Those that then straddle lines suffer as with a bad stride.
     straddling = fraction((row_bytes - _lowest_bit(row_bytes, hardware.line_bytes)) / hardware.line_bytes)
-    loss = (row < inner) * straddling * misalignment(chip, row_bytes)
+    loss: Values = (row < inner) * straddling * misalignment(chip, row_bytes)
     merged = (row == stride) & (row_bytes <= _MERGED_ROW_BYTES) & (_lowest_bit(row_bytes, 32) == FRACTAL_ROW_BYTES)
     if repacked:
         return _row_us(np.where(merged, _LONGEST_LINE, row_bytes), c) * (1 + c.misalignment * loss)
     loss = np.maximum(loss, misalignment(chip, stride * size) * (rows > 1))
-    cost = np.where(merged, _row_us(_LONGEST_LINE, c), _row_us(row_bytes, c) * (1 + c.misalignment * loss))
+    cost: Values = np.where(merged, _row_us(_LONGEST_LINE, c), _row_us(row_bytes, c) * (1 + c.misalignment * loss))
     return cost + (stride >= hardware.stride_limit) * (ROW_COPY_US / row_bytes)

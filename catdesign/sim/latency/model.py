@@ -21,6 +21,7 @@ from catdesign.sim.latency.vector import (
     second_pass_stage,
 )
 from catdesign.sim.plan import Plan
+from catdesign.sim.schedules import VECTOR_CORES
 
 # Example 102 charges 1 us for waking one vector core and 8 us for waking all.
 _LEAST_VECTOR_START = 1 / 8
@@ -90,7 +91,7 @@ def _operand_bytes(plan: Plan, p: Points, name: str) -> Values:
 
 def _on_vector_cores(plan: Plan, p: Points, c: Constants) -> _Run:
     chip = plan.problem.target.chip
-    cores = hw.VECTOR_CORES_PER_CUBE * chip.cube_cores
+    cores = VECTOR_CORES * chip.cube_cores
     tasks = pieces(p.m, p.m1) * pieces(p.n, p.n1) * p.batch
     rounds = pieces(tasks, cores)
     imbalance = rounds * cores / tasks

@@ -39,6 +39,8 @@ def resolve(plan: Plan, points: Points) -> Points:
     group = plan.problem.group
     if group is None:
         return sizes
+    if group.axis == "free":
+        return sizes._replace(batch=float(group.count))
     total = sizes.k if group.axis == "k" else sizes.m
     filled = np.minimum(total, group.count)
     share = np.ceil(total / filled)

@@ -6,8 +6,7 @@ import numpy as np
 
 from catdesign.sim.latency.points import Points, Values, pieces
 from catdesign.sim.plan import Schedule
-
-ASWT_WINDOW = 4.0
+from catdesign.sim.schedules import ASWT_WINDOW
 
 
 class Grid(NamedTuple):
@@ -51,15 +50,17 @@ def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int) -> Work:
         k = _slice_of_k(p, p.splitk)
     before = pieces(tasks, cores) - 1
     rest = np.minimum(np.maximum(tasks - before * cores, 1), cores)  # clipped for counts beyond a float's integers
-    m_gap, n_gap = grid.rows * grid.m - p.m, grid.columns * grid.n - p.n
-    full = Rounds(before, cores, _mean(grid.m, m_gap, grid.rows, before), _mean(grid.n, n_gap, grid.columns, before), k)
-    m_edge, n_edge = _ends_on_edge(grid, rest) if schedule not in ("full_load", "single_core_splitk") else (0, 0)
-    last = Rounds(1.0, rest, grid.m - m_gap * m_edge, grid.n - n_gap * n_edge, k)
+    # Some core nearly always gets whole tiles throughout, unless only short ones are left for the last round.
+    full, last = Rounds(before, cores, grid.m, grid.n, k), Rounds(1.0, rest, grid.m, grid.n, k)
+    if schedule not in ("aswt", "full_load", "single_core_splitk"):
+        m_edge, n_edge = _ends_on_edge(grid, rest)
+        m_gap, n_gap = grid.rows * grid.m - p.m, grid.columns * grid.n - p.n
+        last = last._replace(m=grid.m - m_gap * m_edge, n=grid.n - n_gap * n_edge)
 
     if schedule == "splitk":
         return Work(full, last, p.m * p.n * p.batch * p.splitk, p.splitk)
     if schedule == "aswt":
-        # The examples start no more cores than there are tiles, so a single round is never divided.
+        # Dividing the tiles of a single round was measured to gain nothing.
         return Work(full, _divide_tiles(last, np.where(before > 0, np.floor(cores / rest), 1)))
     if schedule in ("tail_splitk", "streamk"):
         share = cores / rest if schedule == "streamk" else np.floor(cores / rest)
@@ -73,11 +74,6 @@ def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int) -> Work:
 
 def _slice_of_k(p: Points, slices: Values) -> Values:
     return np.minimum(pieces(pieces(p.k, p.k1), slices) * p.k1, p.k)
-
-
-def _mean(extent: Values, gap: Values, tiles: Values, rounds: Values) -> Values:
-    """A tile's mean extent on the slowest core, which gets fewer than its share of the short tiles at the edge."""
-    return extent - gap * np.maximum(rounds / tiles - 1, 0) / np.maximum(rounds, 1)
 
 
 def _ends_on_edge(grid: Grid, rest: Values) -> tuple[Values, Values]:

@@ -7,10 +7,11 @@ import numpy as np
 from catdesign.core.chips import Chip
 from catdesign.core.formula import Node
 from catdesign.sim.latency.constants import Constants
-from catdesign.sim.latency.hardware import VECTOR_BYTES_PER_CYCLE, VECTOR_CORES_PER_CUBE, us_per_byte
+from catdesign.sim.latency.hardware import VECTOR_BYTES_PER_CYCLE, us_per_byte
 from catdesign.sim.latency.memory import overflow
 from catdesign.sim.latency.points import Values
 from catdesign.sim.plan import Plan
+from catdesign.sim.schedules import VECTOR_CORES
 
 # An instruction's time in fp32 additions. Exp and Div take two in either float type; the functions are sums of these.
 _SLOW_OPERATIONS = {
@@ -71,7 +72,7 @@ def _formula_additions(formula: Node) -> float:
 
 def pair_us(chip: Chip, moved_bytes: Values, cycles: Values, c: Constants) -> Values:
     """For the two vector cores beside one cube core. Their copies and their arithmetic take turns."""
-    return (moved_bytes * us_per_byte(c.vector_gbps) + cycles / chip.clock_mhz) / VECTOR_CORES_PER_CUBE
+    return (moved_bytes * us_per_byte(c.vector_gbps) + cycles / chip.clock_mhz) / VECTOR_CORES
 
 
 def pass_us(chip: Chip, moved: Values, cold: Values, cycles: Values, c: Constants) -> Values:
