@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 from catdesign import __version__
+from catdesign.cli.explain import explain
 from catdesign.cli.new import new
 from catdesign.cli.schema import schema
+from catdesign.cli.tune import tune
 from catdesign.core.errors import InputError, Refusal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new)
+app.command()(tune)
+app.command()(explain)
 app.command()(schema)
 
 

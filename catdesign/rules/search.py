@@ -24,6 +24,7 @@ SWIZZLES = tuple(Swizzle(offset, direction) for offset in (3, 1, 2, 4, 8) for di
 EFFORT_COST = 0.02
 ODD_EDGE_COST = 0.005
 UNSUITED_COST = 0.5
+TINY_AREA_RATIO = 8
 
 
 class Ranking(NamedTuple):
@@ -60,7 +61,7 @@ def time_us(
 
 
 def suited(option: Option, grid: Grid) -> NDArray[np.bool_]:
-    """Where the recipe is worth ranking. A kernel that exists to pad is not, if nothing needs padding."""
+    """Where the recipe is worth ranking."""
     values = {**option.subject.values, **grid.sizes, "cores": option.subject.problem.target.chip.cube_cores}
     return np.broadcast_to(evaluate(expression(option.recipe.suits), values) != 0, grid.weights.shape)
 
@@ -98,6 +99,12 @@ def _is_right(option: Option, tiles: Tiles, splits: NDArray[np.int64], grid: Gri
     return right
 
 
+def _is_tiny(tiles: Tiles, usual: Tile, grid: Grid) -> Value:
+    """Far smaller than the example's tile without the shape asking for it. Few measurements lie there."""
+    covered = np.minimum(grid.sizes["m"], usual.m) * np.minimum(grid.sizes["n"], usual.n)
+    return TINY_AREA_RATIO * (tiles[0] * tiles[1])[:, None] <= covered
+
+
 def rank_option(option: Option, grid: Grid, request: Request, density: Density) -> Ranking:
     tiles, is_default = legal_tiles(option, request.pin, density)
     rows, splits = _with_splits(option, tiles, grid, request)
@@ -112,7 +119,8 @@ def rank_option(option: Option, grid: Grid, request: Request, density: Density) 
     noise = ranking_noise(option.recipe.arch, request.calibration)
     odd_edges = np.sum((tiles[:2] & (tiles[:2] - 1)) != 0, axis=0)
     handicap = 1 + noise * ~is_default + ODD_EDGE_COST * odd_edges + EFFORT_COST * option.recipe.effort
-    costs = times * (handicap[:, None] + UNSUITED_COST * ~suited(option, grid))
+    untried = _is_tiny(tiles, option.subject.plan.l1, grid)
+    costs = times * (handicap[:, None] + noise * untried + UNSUITED_COST * ~suited(option, grid))
     return Ranking(option, tiles, splits, is_default, times, costs)
 
 
