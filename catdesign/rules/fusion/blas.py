@@ -1,0 +1,66 @@
+"""Routes through the stages that compute alpha * product + beta * X."""
+
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import PRODUCT
+from catdesign.core.text import Text
+from catdesign.rules.fusion import stages
+from catdesign.rules.fusion.algebra import linear, linear_form
+from catdesign.rules.fusion.elementwise import aliasing_check
+from catdesign.rules.fusion.programs import FLOATS
+from catdesign.rules.fusion.routes import Job, Route
+
+_SCALARS = Text(
+    "The formula is alpha x product + beta x X, with alpha = `{alpha}` and beta = `{beta}`.",
+    "公式即 alpha x 矩阵乘结果 + beta x X，其中 alpha = `{alpha}`，beta = `{beta}`。",
+)
+_ALPHA = Text("The kernel multiplies the product by alpha = `{alpha}`.", "Kernel 自行将结果乘以 alpha = `{alpha}`。")
+_ZERO_X = Text(
+    "X is read even when beta is 0, and 0 x NaN is NaN: zero the output before the launch and pass it as X.",
+    "beta 为 0 时仍会读取 X，而 0 x NaN 仍是 NaN：启动前先将输出清零，并把它作为 X 传入。",
+)
+_NO_EXAMPLE = Text(
+    "catlass's examples run this epilogue in fp32 only; its 16-bit path is read from the header.",
+    "catlass 的 example 只以 fp32 运行该 Epilogue；16 位的路径由头文件推断。",
+)
+_WHOLE_BLOCKS = Text(
+    "Unless alpha is 1, N is a multiple of {count}: the scaling pass packs rows in UB without aligning them.",
+    "alpha 不为 1 时，N 须是 {count} 的倍数：缩放阶段在 UB 中紧密排布各行，不做对齐。",
+)
+
+
+def alpha_beta(job: Job) -> Route:
+    name, matrix = job.policy.name, job.tensors[0] if job.tensors else None
+    factors = linear(job.formula, matrix.name if matrix else None)
+    # With one row, a length-N vector is the whole matrix; so is a length-M one with one column.
+    single = {"N": "m", "M": "n"}.get(matrix.shape if matrix else "")
+    whole = single is None or job.problem.dims[single].high == 1
+    if len(job.tensors) > 1 or not (factors and whole) or (name == stages.GEMM and job.formula == PRODUCT):
+        raise job.cannot()
+    if job.out not in FLOATS or job.accumulator.is_integer or (matrix and matrix.dtype is not job.out):
+        message = Text(
+            "{stage} needs floating-point operands, and X of the output's type.",
+            "{stage} 要求输入为浮点类型，且 X 与输出同类型。",
+        )
+        raise job.refuse("elementwise-limits", message, about=f"inputs.{matrix.name}.dtype" if matrix else "out.dtype")
+    steps = job.steps(DType.FP32, linear_form(*factors, matrix.name if matrix else None))
+    return Route(
+        job.out if name == stages.GEMV_AIV else DType.FP32,
+        job.epilogue(steps),
+        _SCALARS.fill(alpha=factors[0], beta=factors[1]),
+        host_checks=aliasing_check(matrix, name == stages.GEMV) if matrix else (_ZERO_X,),
+        assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32),
+    )
+
+
+def alpha_only(job: Job) -> Route:
+    """The triangular kernel rescales its stored output, in the output's type."""
+    factors = None if job.tensors else linear(job.formula, None)
+    if factors is None:
+        raise job.cannot()
+    if job.formula == PRODUCT:
+        return Route(job.out, None, _ALPHA.fill(alpha=1))
+    if job.out not in (DType.FP16, DType.FP32):
+        raise job.refuse("bf16-vector", Text("{stage} cannot scale a {out} output.", "{stage} 无法缩放 {out} 输出。"))
+    epilogue = job.epilogue(job.steps(job.out, linear_form(*factors, None), work=job.out))
+    checks = (_WHOLE_BLOCKS.fill(count=256 // job.out.bits),)
+    return Route(job.out, epilogue, _ALPHA.fill(alpha=factors[0]), host_checks=checks)

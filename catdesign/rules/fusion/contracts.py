@@ -1,0 +1,190 @@
+"""Contracts for the parts that catlass lacks: exact enough to be written without a further decision."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from catdesign.core.choice import Choice, Epilogue
+from catdesign.core.design import Contract, Table
+from catdesign.core.formula import Node
+from catdesign.core.problem import Extension, Problem, class_name
+from catdesign.core.text import Text
+from catdesign.rules.fusion import contract_texts as words
+from catdesign.rules.fusion import stages, ub
+from catdesign.rules.fusion.algebra import row_function
+from catdesign.rules.fusion.elementwise import tile_steps
+from catdesign.rules.fusion.listing import OUTPUT, allocate, instruction_table, shapes_in, spreads
+from catdesign.rules.fusion.programs import Value, shapes_of
+from catdesign.rules.fusion.routes import Route
+from catdesign.rules.fusion.second_pass import HALVES, second_steps
+from catdesign.rules.fusion.visitors import COLUMN_BROADCAST
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+
+_TILE_HEADERS = {
+    stages.NO_SOURCE: "epilogue/tile/tile_elemwise_gelu.hpp",
+    stages.ONE_SOURCE: "epilogue/tile/tile_elemwise_add.hpp",
+    stages.FROM_UB: "epilogue/tile/tile_elemwise_gelu.hpp",
+    stages.PER_TOKEN_950: "epilogue/tile/tile_pertoken_dequant.hpp",
+}
+_LONGEST_CHUNK = 8192  # elements; longer copies gain nothing
+
+
+def _title(formula: Node) -> str:
+    """Its first few operations, innermost first: `AddTanh`."""
+    return "".join(map(class_name, list(dict.fromkeys(n.op for n in formula.walk() if n.args))[3::-1]))
+
+
+def new_names(route: Route, formula: Node) -> tuple[str | None, str | None]:
+    """Of the new block epilogue and the new tile."""
+    if route.new_part is None or route.epilogue is None:
+        return None, None
+    block, tile = f"EpilogueFused{_title(formula)}", f"TileFused{_title(formula)}"
+    if route.level == "tile":
+        return None, COLUMN_BROADCAST if route.new_part == "node" else tile
+    return block, tile if route.new_part == "cast" and not route.epilogue.tiles else None
+
+
+def _contract(
+    level: Extension, name: str, mathematics: str, header: str, texts: Iterable[Text], *tables: Table
+) -> Contract:
+    file_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+    return Contract(level, name, mathematics, header, tuple(texts), (f"op_kernel/{file_name}.hpp",), tables)
+
+
+def _mathematics(formula: Node, product: str) -> str:
+    shown = re.sub(r"\(a @ b\)", "(@)", str(formula)).replace("a @ b", "@")
+    return "D = " + re.sub(r"(?<!\w)\(@\)", "@", shown).replace("@", product)
+
+
+def _ub_table(slots: Iterable[ub.Slot]) -> Table:
+    rows, offset = [], 0
+    for slot in slots:
+        rows.append((slot.name, str(offset), str(slot.copies), str(slot.elements), slot.dtype.cpp, str(slot.bytes)))
+        offset += slot.bytes
+    return Table(words.UB_TITLE.fill(bytes=offset), words.UB_COLUMNS, tuple(rows))
+
+
+def _event_table(stage_count: int) -> Table:
+    ids = ", ".join(map(str, range(stage_count)))
+    return Table(words.EVENT_TITLE, words.EVENT_COLUMNS, tuple((event, ids, use) for event, use in words.EVENTS))
+
+
+def _tile(problem: Problem, choice: Choice, epilogue: Epilogue, name: str, mathematics: str) -> Contract:
+    steps, policy = tile_steps(epilogue.steps), epilogue.policy.name
+    shapes = shapes_in(problem, steps)
+    home = allocate(steps, shapes, scratch_in_output=True).home
+    block_names = {"in_acc": "ubC", OUTPUT: "ubCompute" if policy == stages.NO_SOURCE else "ubD"}
+    home = {result: block_names.get(buffer, "ubX") for result, buffer in home.items()}
+    arguments = "ubCompute, ubC" if policy == stages.NO_SOURCE else "ubD, ubC, ubX"
+    facts = {"arguments": arguments, "length": epilogue.compute_length, "dtype": steps[-1].dtype.cpp}
+    texts = [text.fill(**facts) for text in words.TILE]
+    tables = (instruction_table(steps, shapes, home), _ub_table(ub.slots(problem, choice)), _event_table(1))
+    return _contract("tile", name, mathematics, _TILE_HEADERS[policy], texts, *tables)
+
+
+def _loop(problem: Problem, choice: Choice, epilogue: Epilogue, name: str, mathematics: str) -> Contract:
+    steps, policy = epilogue.steps, epilogue.policy.name
+    shapes = shapes_in(problem, steps)
+    loaded = [f"`{step.args[0]}`" for step in steps if step.op == "load" and step.args != ("acc",)]
+    rows, columns = epilogue.tile or ub.SMALLEST_LOOP_TILE
+    dequantises = bool(stages.STAGES[policy].scales)
+    texts = [
+        words.NEW_POLICY.fill(name=name),
+        (words.LOOP_PARAMS if loaded else words.LOOP_NO_INPUTS).fill(inputs=", ".join(loaded)),
+        words.LOOP_KEEPS if dequantises else words.LOOP_CALL.fill(kernel=choice.kernel),
+        words.LOOP_PIECES.fill(rows=rows, columns=columns),
+        words.BARRIERS,
+        *(text for shape, text in words.BROADCASTS.items() if any(spreads(step, shapes, shape) for step in steps)),
+    ]
+    listing = instruction_table(steps, shapes, allocate(steps, shapes).home)
+    tables = (listing, _ub_table(ub.slots(problem, choice)), _event_table(ub.LOOP_STAGES))
+    header = stages.STAGES[policy if dequantises else stages.PER_TOKEN].header
+    return _contract("block_epilogue", name, mathematics, header, texts, *tables)
+
+
+def for_vector_stage(
+    problem: Problem, choice: Choice, route: Route, formula: Node, catalog: "Catalog"
+) -> list[Contract]:
+    epilogue = choice.epilogue
+    if epilogue is None or route.new_part is None:
+        return []
+    policy, (block, tile) = epilogue.policy.name, new_names(route, formula)
+    stage, name = stages.STAGES[policy], block or tile or ""
+    scales = [step.args[0] for step in epilogue.steps if step.op == "load" and step.args[0] in stage.scales]
+    mathematics = _mathematics(formula, f"({' * '.join(map(str, ['acc', *scales]))})" if scales else "acc")
+    layout = _ub_table(ub.slots(problem, choice))
+    match route.new_part:
+        case "loop":
+            return [_loop(problem, choice, epilogue, name, mathematics)]
+        case "node":
+            header = "epilogue/fusion/visitor_row_broadcast.hpp"
+            return [_contract("tile", name, "D[i, j] = v[i]", header, words.COLUMN_NODE, layout, _event_table(2))]
+        case "registers":
+            listing = instruction_table(epilogue.steps, shapes_in(problem, epilogue.steps), None)
+            texts = [words.NEW_POLICY.fill(name=name)] * bool(block) + [words.REGISTER_SITES[policy], *words.REGISTERS]
+            header = _TILE_HEADERS.get(policy, stage.header)
+            return [_contract(route.level, name, mathematics, header, texts, listing, layout)]
+    found = [_tile(problem, choice, epilogue, tile, mathematics)] if tile else []
+    if block:
+        (place,) = stages.cite(catalog, f"{stage.header}:144")
+        texts = [words.NEW_POLICY.fill(name=block), words.CAST.fill(place=place)]
+        cast = instruction_table(
+            epilogue.steps[-1:], shapes_in(problem, epilogue.steps), {epilogue.steps[-1].result: "ubD"}
+        )
+        cast = cast._replace(rows=tuple(("D", row[1], "ubCompute", *row[3:]) for row in cast.rows))
+        found.append(
+            _contract("block_epilogue", block, mathematics, stage.header, texts, cast, layout, _event_table(1))
+        )
+    return found
+
+
+def for_kernel(problem: Problem, choice: Choice, fused: Node, catalog: "Catalog") -> Contract:
+    stock = catalog.find(choice.kernel or "", "kernel")
+    if choice.bias_input:
+        texts = [text.fill(bias=choice.bias_input) for text in words.KERNEL_BIAS]
+    else:
+        inputs = ", ".join(f"`{name}`" for name in fused.input_names)
+        texts = [words.KERNEL_INPUTS.fill(inputs=inputs), *[words.KERNEL_GROUPS] * (problem.group is not None)]
+    name, header = f"{choice.kernel}Fused", stock.header if stock else ""
+    return _contract("kernel", name, f"out = {problem.formula}", header, [*texts, words.KERNEL_KEEPS])
+
+
+def for_second_launch(problem: Problem, choice: Choice, formula: Node, op_name: str, catalog: "Catalog") -> Contract:
+    between = stages.first_output(problem, choice)
+    steps = second_steps(formula, problem.inputs, between, problem.out.dtype)
+    shapes = shapes_of(steps, {extra.name + half: extra.shape for extra in problem.inputs for half in ("", *HALVES)})
+    allocation = allocate(steps, shapes)
+    reductions = sum(step.op.startswith("row_") for step in steps)
+    if reductions:
+        # A row's statistics are needed again in each later sweep, so none may be overwritten.
+        own: dict[Value, str] = {
+            step.result: f"row_{step.result}" for step in steps if shapes[step.result] == "M" and step.op != "load"
+        }
+        kept = (buffer for buffer in allocation.buffers if buffer.shape != "M" or buffer.copied)
+        allocation = allocation._replace(buffers=tuple(kept), home={**allocation.home, **own})
+
+    def slots(chunk: int) -> list[ub.Slot]:
+        used = [
+            ub.Slot(b.name, 1 if b.shape == "M" else chunk, b.dtype, 2 if b.copied else 1) for b in allocation.buffers
+        ]
+        used += [ub.Slot(name, 1, ub.FP32) for name in allocation.home.values() if name.startswith("row_")]
+        used += [ub.Slot("brcb", 64, ub.FP32)] * any(spreads(step, shapes, "M") for step in steps)
+        return used + [ub.Slot("reduce", chunk, ub.FP32)] * bool(reductions)
+
+    chunk = _LONGEST_CHUNK
+    while ub.total(slots(chunk)) > ub.capacity(problem) and chunk > 8:
+        chunk //= 2
+    texts = [
+        words.SECOND_LAUNCH.fill(kernel=choice.kernel, dtype=between.cpp),
+        (words.SECOND_CONV if problem.conv else words.SECOND_ROWS).fill(chunk=chunk),
+        *[words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)] * bool(reductions),
+        *[words.SECOND_HALVES] * any(node.op == "swiglu" for node in formula.walk()),
+        *[words.SECOND_GROUPS] * (problem.group is not None and problem.group.axis == "m"),
+        words.BARRIERS,
+    ]
+    name = f"{class_name(op_name)}{class_name(row_function(formula) or 'vector')}Pass"
+    header = stages.STAGES[stages.NO_SOURCE if catalog.find(stages.NO_SOURCE) else stages.ONE_SOURCE].header
+    tables = (instruction_table(steps, shapes, allocation.home), _ub_table(slots(chunk)), _event_table(2))
+    return _contract("second_op", name, _mathematics(formula, "acc"), header, texts, *tables)
