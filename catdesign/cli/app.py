@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from catdesign import __version__
+from catdesign.cli.catalog import commands as catalog_commands
 from catdesign.cli.explain import explain
+from catdesign.cli.lint import lint
 from catdesign.cli.new import new
 from catdesign.cli.schema import schema
 from catdesign.cli.tune import tune
@@ -14,7 +16,9 @@ from catdesign.core.errors import InputError, Refusal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new)
+app.command()(lint)
 app.command()(tune)
+app.add_typer(catalog_commands, name="catalog")
 app.command()(explain)
 app.command()(schema)
 

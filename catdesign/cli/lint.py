@@ -1,0 +1,156 @@
+"""`catdesign lint`: check design documents, whoever wrote them."""
+
+import os
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from catdesign.cli.explain import pages
+from catdesign.cli.options import CatlassOption, IncludeOption, RefOption
+from catdesign.cli.output import print_json
+from catdesign.cli.source import open_catalog
+from catdesign.core.errors import InputError
+from catdesign.core.text import ascii_form, nearest
+
+if TYPE_CHECKING:
+    from catdesign.lint.reporting import Report
+
+_SUFFIXES = (".md", ".markdown")
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_SHOWN_SOURCE = 160
+_SHOWN_CONFIGURATIONS = 8
+
+
+class LintFormat(str, Enum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+    SARIF = "sarif"
+
+
+def lint(
+    paths: Annotated[list[Path], typer.Argument(help="Markdown files, or folders to search for them.")],
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Apply the spec's checklist to every document, and fail on warnings too.")
+    ] = False,
+    select: Annotated[
+        list[str] | None, typer.Option("--select", help="Report only these codes, separated by commas.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option("--ignore", help="Do not report these codes.")] = None,
+    catlass: CatlassOption = None,
+    ref: RefOption = None,
+    include: IncludeOption = None,
+    output_format: Annotated[
+        LintFormat, typer.Option("--format", case_sensitive=False, help="The form of the output.")
+    ] = LintFormat.TEXT,
+) -> None:
+    """Check design documents against catlass's limits and known hazards."""
+    from catdesign.lint import formats
+    from catdesign.lint.linting import lint_file
+
+    selected, ignored = _codes(select), _codes(ignore)
+    files = list(dict.fromkeys(file for path in paths for file in _files(path)))
+    if not files:
+        raise InputError("no Markdown file was found. Give a .md file, or a folder that holds some.")
+    catalog = open_catalog(catlass, ref, include, output_format.value)
+    reports = []
+    for file in files:
+        report = lint_file(file, catalog, strict)
+        if report.is_readable:
+            kept = (f for f in report.findings if f.code not in ignored and (f.code in selected or not selected))
+            report = report._replace(findings=tuple(kept))
+        if output_format is LintFormat.TEXT:
+            _print_report(report)
+        reports.append(report._replace(lines=()))
+    counts = Counter(finding.severity for report in reports for finding in report.findings)
+    if output_format is LintFormat.JSON:
+        print_json([formats.as_json(report) for report in reports])
+    elif output_format is LintFormat.SARIF:
+        print_json(formats.as_sarif(reports))
+    elif output_format is LintFormat.GITHUB:
+        for annotation in (line for report in reports for line in formats.github_annotations(report)):
+            typer.echo(annotation)
+    else:
+        totals = ", ".join(_counted(counts[severity], severity) for severity in ("error", "warning", "note"))
+        typer.echo(f"\n{totals} in {_counted(len(reports), 'document')}.")
+    if not all(report.is_readable for report in reports):
+        raise typer.Exit(2)
+    raise typer.Exit(1 if counts["error"] or (strict and counts["warning"]) else 0)
+
+
+def _codes(options: Sequence[str] | None) -> set[str]:
+    codes = {
+        code
+        for option in options or ()
+        for code in re.findall(r"[^\s,]+", ascii_form(option).lower().replace("_", "-"))
+    }
+    for code in sorted(codes - pages().keys()):
+        hint = "".join(f" Did you mean {near}?" for near in nearest(code, pages()))
+        raise InputError(f"no finding has the code '{code}'.{hint} `catdesign explain` lists the codes.")
+    return codes
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """Hidden folders, and a catlass clone below the given folder, hold none of the project's designs."""
+    if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+        yield path
+        return
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if not name.startswith(".") and not Path(folder, name, "include/catlass").is_dir()
+        )
+        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _printable(text: str) -> str:
+    """A document's control characters must not reach the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _print_report(report: "Report") -> None:
+    path = _printable(str(report.path))
+    for finding in report.findings:
+        kind = typer.style(f"{finding.severity}[{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
+        typer.echo(f"\n{path}{f':{finding.line}' if finding.line else ''}: {kind}: {_printable(finding.message.en)}")
+        if finding.line and finding.line > 1:
+            typer.echo(
+                f"{finding.line:6} | {_printable(textwrap.shorten(report.lines[finding.line - 1][:1000], _SHOWN_SOURCE, placeholder=' ...'))}"
+            )
+        if finding.evidence:
+            typer.echo(f"       = catlass: {', '.join(finding.evidence)}")
+        if finding.fix:
+            typer.echo(f"       = fix: {_printable(finding.fix.en)}")
+    if not report.is_readable:
+        return
+    lacking: dict[str, list[str]] = {}
+    for code, needs in report.not_checked.items():
+        lacking.setdefault(needs, []).append(code)
+    shown, more = report.configurations[:_SHOWN_CONFIGURATIONS], report.configurations[_SHOWN_CONFIGURATIONS:]
+    rows = [
+        *(("read", text) for text in (*shown, *([f"and {len(more)} more"] if more else ())) or ("no configuration",)),
+        ("checked", ", ".join(report.checked) or "nothing"),
+        *(("not checked", f"{', '.join(codes)} (needs {needs})") for needs, codes in lacking.items()),
+    ]
+    typer.echo(f"\n{path}")
+    for label, text in rows:
+        typer.echo(
+            textwrap.fill(
+                _printable(text),
+                118,
+                initial_indent=f"  {label + ':':13}",
+                subsequent_indent=" " * 15,
+                break_on_hyphens=False,
+            )
+        )

@@ -1,0 +1,83 @@
+"""Sizes and conditions as people write them, turned into `core.expr` expressions. Nothing is run."""
+
+import re
+from contextlib import suppress
+
+from catdesign.core.dtypes import find_dtype
+from catdesign.core.expr import Expr, evaluate, parse_expr, variables
+
+MAX_LENGTH = 300
+UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+_SPELLINGS = (
+    (r"\$|\\[,;! ]|\\(?:left|right)", ""),
+    (r"\\(?:text|mathrm|operatorname)\{([^{}]*)\}", r"\1"),
+    (r"×|·|⋅|∗|\\times|\\cdot|(?<=[\d)]) ?x ?(?=[\d(])|(?<=[\w)]) x (?=[\w(])", "*"),
+    (r"≤|⩽|\\leq?\b", "<="),
+    (r"≥|⩾|\\geq?\b", ">="),
+    (r"≠|\\neq?\b", "!="),
+    (r"&&|并且|且", " and "),
+    (r"\|\||或者|或", " or "),
+    (r"(?<![<>=!])=(?!=)", "=="),
+    (r"!(?!=)", " not "),
+    (r"(?<=\d),(?=\d{3}\b)(?![^(]*\))", ""),
+    (r"\b(?:ceildiv|ceil_div)\b", "ceil_div"),
+    (r"\b(?:roundup|round_up|alignup)\b", "round_up"),
+    (r"\bceil\(([\w *]+)/([\w ]+)\)", r"ceil_div(\1, \2)"),
+    (r"\bl1tileshape(?:::|\.)([mnk])\b|\bl1_([mnk])\b", r"\1\2_one"),
+    (r"_one\b", "1"),
+    (r"\b(?:problemshape[.:]+)([mnk])\b(?:\(\))?", r"\1"),
+    (r"\b(?:aic_?core_?num|aic_?num|core_?num|block_?dim|p)\b", "cores"),
+    (r"\b(?:splitk_?factor|f)\b", "splitk"),
+    (r"(?<=[\d )])(?:bytes?|字节|b)(?![a-z_])", ""),
+    (r"\b(\d+)(?=[mnk]{2,3}\b)", r"\1*"),
+    (r"\b([mnk])([mnk])\b", r"\1*\2"),
+)
+
+
+def _python_form(text: str) -> str:
+    source = " ".join(text.lower().split())
+    source = re.sub(r"sizeof ?\(([\w:]+)\)", _size_of, source)
+    source = re.sub(r"(\d+) ?([kmg])(?:i?b\b|(?<=\dk)\b)", lambda size: str(int(size[1]) * UNITS[size[2]]), source)
+    for spelling, replacement in _SPELLINGS:
+        source = re.sub(spelling, replacement, source, flags=re.ASCII)
+    # `64 < m <= 128`
+    return re.sub(r"(\w+ ?[<>]=? ?)([a-z]\w*)( ?[<>]=? ?\w+)", r"(\1\2 and \2\3)", source).strip(" .。")
+
+
+def _size_of(match: re.Match[str]) -> str:
+    dtype = find_dtype(match[1])
+    return str(dtype.bytes_of(1)) if dtype else "sizeof_" + match[1].rpartition(":")[2]
+
+
+def read_expression(text: str) -> Expr | None:
+    """None unless all of the text is one expression. Names are in lower case."""
+    if (
+        len(text) <= MAX_LENGTH
+        and "\0" not in text
+        and not re.search(
+            r"\d[a-jln-wyz_]{2}|\\[^a-z,;! ]", text.lower().replace("ib", "").replace("kb", "").replace("byte", "")
+        )
+    ):
+        with suppress(SyntaxError, ValueError, KeyError, RecursionError, MemoryError):
+            source = _python_form(text)
+            # Python's parser warns of `1if`, and of escapes in strings.
+            if not re.search(r"\d(?:[aefio]|not)|[\"']", source):
+                return parse_expr(source)
+    return None
+
+
+def value_of(expr: Expr, values: dict[str, int]) -> int | None:
+    with suppress(KeyError, ZeroDivisionError, TypeError):
+        return int(evaluate(expr, values))
+    return None
+
+
+def constant(text: str) -> int | None:
+    """The number that a value starts with or works out to: `16384`, `128 × 256 / 2 = 16384 (half a tile)`."""
+    head = re.split(r",(?!\d{3})|[;。]| \(|(?<=\d)\(|\. ", text.strip(" :"))[0]
+    for side in reversed(head.split("=")):
+        expr = read_expression(re.sub(r"(?<=\d) ?(?:个|元素|elements?\b|per\b|and\b|with\b|for\b).*", "", side))
+        if expr is not None and not variables(expr):
+            value = value_of(expr, {})
+            return value if value is not None and 0 <= value < 2**32 else None
+    return None

@@ -1,0 +1,78 @@
+"""Statements in code blocks: C++ aliases and constants, and YAML-like lines."""
+
+import re
+from collections.abc import Iterator
+
+from catdesign.lint.labels import branches_named, fields_of
+from catdesign.lint.markdown import Code, Line, Title
+from catdesign.lint.prose import branches_above, line_statements
+from catdesign.lint.statements import Statement
+
+_CPP_LANGUAGES = frozenset({"cpp", "c++", "c", "cc", "cxx", "hpp", "h", "cuda", "ascendc", "asc"})
+_DATA_LANGUAGES = frozenset({"", "text", "txt", "plain", "plaintext", "yaml", "yml", "json", "toml", "ini"})
+_DEFINITION = re.compile(
+    r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+)\s+(\w+)\s*=\s*([^;{}]{1,1500});", re.ASCII
+)
+_SIMPLE_VALUE = 80
+
+
+def is_cpp(code: Code) -> bool:
+    if code.language:
+        return code.language in _CPP_LANGUAGES
+    return 3 * sum(
+        bool(re.search(r"[;{}]\s*(?://.*)?$", line)) and "(" in line + "(" * ("using" in line) for line in code.lines
+    ) > len(code.lines)
+
+
+class CodeReader:
+    """Names that one block defines are known in the later ones."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, str] = {}
+        self.defined: set[str] = set()
+
+    def statements(self, code: Code) -> Iterator[Statement]:
+        if is_cpp(code):
+            return self._cpp(code)
+        return _data(code) if code.language in _DATA_LANGUAGES else iter(())
+
+    def _cpp(self, code: Code) -> Iterator[Statement]:
+        source = re.sub(r"//.*|/\*.*?\*/", "", "\n".join(code.lines))
+        self.defined.update(re.findall(r"\b(?:struct|class|typename|using)\s+(\w+)\b(?!::)", source))
+        offset = position = 0
+        for match in _DEFINITION.finditer(source):
+            offset, position = offset + source.count("\n", position, match.start()), match.start()
+            alias, written = match[1], " ".join(match[2].removeprefix("typename").split())
+            value = re.sub(r"(?<![\w:])\w+\b(?!::|\s*<)", lambda word: self.values.get(word[0], word[0]), written)
+            if len(value) <= _SIMPLE_VALUE and not re.match(r"[\w:]*(?:Block|Tile[A-Z]|Mmad|Epilogue)", value):
+                self.values[alias] = value
+            if "conditional" in value:
+                continue
+            comment = code.lines[offset].partition("//")[2]
+            branches = branches_named(comment) or branches_above(code.titles)
+            yield Statement(_alias_fields(alias), value, code.line + offset, code.titles, branches, comment)
+
+
+def _alias_fields(alias: str) -> tuple[str, ...]:
+    """An alias may carry a prefix of its own, as `MyL1TileShape` does."""
+    endings = (alias[start.start() :] for start in re.finditer(r"^|(?<=[a-z])[A-Z](?=\w{5})", alias))
+    return next(filter(None, map(fields_of, endings)), ("alias",))
+
+
+def _data(code: Code) -> Iterator[Statement]:
+    parents: list[tuple[int, Title]] = []
+    for number, raw in enumerate(code.lines, code.line):
+        text = re.sub(r"[\"']|\s#.*|^\s*(?:#|//).*|[,{]\s*$", "", raw).rstrip()
+        content = text.lstrip(" \t-│├└─")
+        if not content:
+            continue
+        depth = len(text) - len(content)
+        is_key = bool(re.fullmatch(r"(?i)(?:tiling_?)?key\s*[:=]\s*[0-9]+", content))
+        # The entries of a branch stand beside its key, not below it.
+        depth -= is_key
+        parents = [(indent, title) for indent, title in parents if indent < depth]
+        titles = (*code.titles, *(title for _, title in parents))
+        for statement in line_statements(Line(content, number, titles, in_list=True), in_code=True):
+            yield statement._replace(remark=raw)
+        if is_key or content.endswith(":"):
+            parents.append((depth, Title(content, number)))

@@ -1,0 +1,97 @@
+"""The finding codes that concern documents, with their `explain` pages."""
+
+from catdesign.rules.checks import Hazard
+
+UNKNOWN_COMPONENT = Hazard(
+    "unknown-component",
+    "This catlass has no such class or header",
+    wrong_when="A choice names a class or a header that this catlass lacks, and the document does not mark it as new. "
+    "Guides and blog posts name many that never existed, and releases rename others.",
+    result="A compile error.",
+    fix="Take the name from `catdesign catalog list`. Mark the project's own parts `(new)` or `（新增）`, or pass their "
+    "folder with --include.",
+)
+UNKNOWN_EXAMPLE = Hazard(
+    "unknown-example",
+    "The reference example does not exist",
+    wrong_when="The document takes as its reference an example that this catlass lacks. A path that is only mentioned, "
+    "or that may be the design's own future folder, gives a warning at most.",
+    result="Whoever writes the kernel has nothing to start from, or starts from another example with that number.",
+    fix="Numbers change between releases; `catdesign catalog examples` lists the folders of yours.",
+)
+IO_TABLE = Hazard(
+    "io-table",
+    "The table of inputs and outputs is incomplete, or disagrees with the block",
+    wrong_when="A tensor's dtype or layout is not the one given to the block, or the shapes do not multiply. In the "
+    "spec's form, also a row without a dtype, a shape or a layout, or a table without an input or an output.",
+    result="The kernel reads or writes the caller's bytes as another type, or in another order.",
+    fix="Make the table and AType, BType, CType and DType say the same.",
+)
+TILING_KEY = Hazard(
+    "tiling-key",
+    "TilingKeys repeat, overlap or leave shapes out",
+    wrong_when="Two branches have one key, two conditions claim a shape with no order between them, or a shape in "
+    "range meets no condition. In the spec's form, also a chapter that lists no key.",
+    result="Host tiling picks another kernel than the design meant, or none.",
+    fix="Give each branch its own key, and end with a branch for all other shapes.",
+)
+OP_NAME = Hazard(
+    "op-name",
+    "The operator's name breaks the naming rule",
+    wrong_when="op_name is not snake_case or lacks `catlass`, or the class or the folder is not its counterpart.",
+    result="The operator may clash with a built-in one, and msopgen names its files after the class.",
+    fix="Use catlass_matmul_add, CatlassMatmulAdd and ops/catlass_matmul_add/ alike.",
+)
+MISSING_SECTION = Hazard(
+    "missing-section",
+    "A part that the spec requires is missing",
+    wrong_when="A document in the spec's form, or any under --strict, lacks one of the nine chapters, one of ArchTag, "
+    "BlockMmad, BlockEpilogue, BlockScheduler and Kernel, the reference example or its reason, or the contract of a "
+    "custom part.",
+    result="Code generation has to guess the decision.",
+    fix="Write the part. Where there is no epilogue or no workspace, say `void` or 0.",
+)
+TOO_MUCH_CODE = Hazard(
+    "too-much-code",
+    "The design holds code in place of decisions",
+    wrong_when="A document in the spec's form has more than 30 lines of C++ in one block, or more than 80 in all.",
+    result="The choices are hidden in code that nobody has compiled.",
+    fix="State the choices in the selection table, and cite the example for the code.",
+)
+DELIVERY_PATH = Hazard(
+    "delivery-path",
+    "USER_OP_PROJECT is not stated",
+    wrong_when="A document in the spec's form does not say which folder the operator's project is in.",
+    result="Code generation does not know where to write.",
+    fix="Add a row such as `USER_OP_PROJECT | ops/catlass_matmul_add/` to the overview.",
+)
+PLACEHOLDER = Hazard(
+    "placeholder",
+    "A placeholder was left in",
+    wrong_when="A cell or a labelled value of a document in the spec's form is TODO, TBD, 待补充 or a template's blank.",
+    result="A decision is missing from a document that looks finished.",
+    fix="Decide, or say why the item does not apply.",
+)
+WRONG_SUM = Hazard(
+    "wrong-sum",
+    "A sum in the document does not come out",
+    wrong_when="A product of numbers is set equal to a size that it is not, or a buffer is given another capacity than "
+    "this catlass gives it. This is a warning.",
+    result="A tile may look as if it fits when it does not.",
+    fix="Correct the figure; `catdesign sim` prints the budget of a configuration.",
+)
+SLOW_TILE = Hazard(
+    "slow-tile",
+    "Another tile is estimated to be much faster",
+    wrong_when="At both ends of the branch's range of shapes, the latency model rates the tile at least 1.5 times "
+    "slower than the best of a few legal ones. This is a note, and an estimate.",
+    result="The design is right, and probably slow.",
+    fix="`catdesign tune` ranks every legal tile. Measure the best few.",
+)
+NOT_CHECKED = Hazard(
+    "not-checked",
+    "The document does not say enough to be checked",
+    wrong_when="No tile could be read from the document, or it describes more configurations than lint checks.",
+    result="A report without errors then says nothing about the buffers.",
+    fix="State L1TileShape, L0TileShape, the dispatch policy and the operand types in a table or in labelled lines.",
+)

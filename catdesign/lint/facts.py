@@ -1,0 +1,256 @@
+"""Statements understood: each fact with its value, and each class that the document names as its choice."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from catdesign.core.geometry import Tile
+from catdesign.core.sizes import parse_size
+from catdesign.lint.arithmetic import constant
+from catdesign.lint.labels import branches_named, fields_of
+from catdesign.lint.statements import Statement
+from catdesign.lint.values import Name, find_chips, find_dtypes, find_layouts, find_names, find_tiles, masked
+from catdesign.lint.vocabulary import CATLASS_NAMESPACES, COMPONENT_FIELDS, NAME_FORMS, NAMESPACES, ROLE_NAMES, says
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+
+VOID = "void"
+OPERANDS = ("a", "b", "c", "d", "x", "bias", "out")
+_FIELD_OF_KIND = {"epilogue_policy": "epilogue", "tile": "tile_copy"}
+_KIND_OF_FIELD = {field: kind for kind, field in _FIELD_OF_KIND.items()}
+_SELECTED = ("arch", "block", "policy", "epilogue", "epilogue_tile", "tile_copy", "scheduler", "kernel")
+_PLAIN = frozenset({"workspace", "kind", "variant", "origin"})
+
+
+class Fact(NamedTuple):
+    field: str
+    value: Any  # None where the document offers several
+    said: Statement
+
+
+class Mention(NamedTuple):
+    """A class that is named as a choice, and that catlass lacks."""
+
+    name: str
+    kind: str
+    said: Statement
+
+
+class FactReader:
+    def __init__(self, catalog: "Catalog", defined: set[str]) -> None:
+        self.catalog, self.defined = catalog, defined
+        self.strangers: list[Mention] = []
+        self._kinds: dict[str, list[str]] = {}
+        self._axes: dict[tuple[Any, ...], dict[str, int]] = {}
+
+    def facts(self, whole: Statement) -> Iterator[Fact]:
+        fields = set(whole.fields)
+        if fields & {*COMPONENT_FIELDS, "l1", "l0", "tile_mention"} and whole.labelled:
+            yield from _tiles(whole)
+        for statement in _by_branch(whole):
+            if fields & {*COMPONENT_FIELDS, "alias"}:
+                yield from self._components(statement)
+            if fields.intersection(OPERANDS):
+                yield from _operands(statement)
+            for field in statement.fields:
+                yield from self._single(field, statement)
+
+    def _single(self, field: str, said: Statement) -> Iterator[Fact]:
+        text = said.text.strip()
+        if field in _PLAIN and text:
+            yield Fact(field, text, said)
+        elif field == "dtype" and (dtypes := find_dtypes(text)):
+            yield Fact(field, dtypes, said)
+        elif field in ("compute_length", "splitk") and (number := constant(text)) is not None:
+            yield Fact(field, number, said)
+        elif field == "variant_tensor":
+            values = {"dtype": find_dtypes(text), "layout": find_layouts(text)}
+            yield from (Fact(f"tensor {said.remark}.{name}", value, said) for name, value in values.items() if value)
+        elif field == "padding":
+            yield Fact(
+                field, tuple(sorted(set(re.findall(r"\b[ab]\b", text.replace("A", "a").replace("B", "b"), re.A)))), said
+            )
+        elif field == "cores":
+            with suppress(ValueError):
+                yield Fact(field, tuple(parse_size(count) for count in re.split(r"\s*[,/]\s*", text)), said)
+        elif "." in field and (size := constant(text)):
+            level, _, axis = field.partition(".")
+            axes = self._axes.setdefault((level, said.branches, said.titles), {})
+            axes[axis] = size
+            if len(axes) == 3:
+                yield Fact(level, Tile(**self._axes.pop((level, said.branches, said.titles))), said)
+
+    def _components(self, said: Statement) -> Iterator[Fact]:
+        found: dict[str, list[Name]] = {}
+        remarks = [remark.span() for remark in re.finditer(r"\([^()]*\)", said.text)]
+        in_remarks: dict[str, list[Name]] = {}
+        is_first = True
+        for name in find_names(said.text):
+            is_remark = any(start < name.start < end for start, end in remarks)
+            field = self._field_of(name, said, is_first and not is_remark, is_remark)
+            is_first = is_first and not _looks_like_class(name.name)
+            if field:
+                (in_remarks if is_remark else found).setdefault(field, []).append(name)
+        for field, names in (in_remarks | found).items():
+            # A kernel's name in a remark, or in another part's row, is a comment on that part.
+            if field != "kernel" or (field in found and {"kernel", "parts", "alias"}.intersection(said.fields)):
+                yield from _selection(field, names, said)
+        if (
+            "epilogue" in said.fields
+            and says("nothing", said.text.strip())
+            and not found.keys() & {"epilogue", "epilogue_tile"}
+        ):
+            yield Fact("epilogue", VOID, said)
+        if said.labelled and says("new", said.text):
+            yield from (Fact(f"custom {field}", True, said) for field in said.fields if field in _SELECTED)
+            if "kernel" in in_remarks and "kernel" in said.fields:
+                yield Fact("origin", in_remarks["kernel"][0].name, said)
+        shape = re.search(r"(?<![\w,×])(?<!, )([0-9]{1,4})\s*[,x×]\s*([0-9]{1,4})(?!\s*[,x×0-9])", said.text)
+        if shape and said.fields == ("epilogue_tile",) and not found:
+            yield Fact("epilogue_shape", (int(shape[1]), int(shape[2])), said)
+        if said.fields == ("arch",) and "arch" not in found:
+            archs = {target.arch for _, target in find_chips(said.text) if target}
+            yield from (Fact("arch", arch, said) for arch in archs if len(archs) == 1)
+
+    def _field_of(self, name: Name, said: Statement, is_first: bool, is_remark: bool) -> str | None:
+        """The role in which a name is chosen. A name that catlass lacks is noted, and still fills its role."""
+        if name.name not in self._kinds:
+            self._kinds[name.name] = [component.kind for component in self.catalog.find_all(name.name)]
+        kinds = self._kinds[name.name]
+        if kinds:
+            fields = [_FIELD_OF_KIND.get(kind, kind) for kind in kinds]
+            field = next((field for field in fields if field in said.fields), fields[0])
+            return field if field in _SELECTED and _fills(field, name, said) else None
+        if name.name in ROLE_NAMES or name.name in self.defined or fields_of(name.name) or name.name.endswith("_"):
+            return None
+        if not CATLASS_NAMESPACES.issuperset(name.namespaces) or is_remark:
+            return None
+        kind = next((kind for kind, form in NAME_FORMS.items() if re.fullmatch(form, name.name)), None)
+        kind = kind or NAMESPACES.get("".join(name.namespaces[-1:]))
+        if kind is None and is_first and said.labelled and len(said.fields) == 1 and _leads(name, said):
+            field = "kernel" if said.fields == ("parts",) and re.search("Matmul|Gemm", name.name) else said.fields[0]
+            kind = _KIND_OF_FIELD.get(field, field) if field in _SELECTED else None
+        if kind is None:
+            return None
+        self.strangers.append(Mention(name.name, kind, said))
+        field = _FIELD_OF_KIND.get(kind, kind)
+        return None if field == "arch" else "epilogue" if name.name.startswith("BlockEpilogue") else field
+
+
+def _looks_like_class(word: str) -> bool:
+    return re.fullmatch(r"[A-Z][A-Z0-9]*[a-z][a-z0-9]*[A-Z][A-Za-z0-9]*", word) is not None
+
+
+def _leads(name: Name, said: Statement) -> bool:
+    """The value is this name, as against a sentence that happens to hold it."""
+    before = re.sub(
+        r"\w+::|\b(?:the|a|an|new|custom|stock|reuses?|uses?)\b|自定义|新增|直接|复用|现成|采用|使用|\W",
+        "",
+        said.text[: name.start],
+    )
+    return not before and _looks_like_class(name.name) and not find_chips(name.name)
+
+
+def _fills(field: str, name: Name, said: Statement) -> bool:
+    """Whether a class of catlass is a choice for this role, and not a word for the role or a part's own argument."""
+    if field == "block":
+        return (
+            not name.name.startswith(("BlockEpilogue", "BlockPrologue"))
+            and not name.nested
+            and (name.name != "BlockMmad" or name.arguments is not None or said.text.strip() == "BlockMmad")
+        )
+    if field == "tile_copy":
+        return "TileCopy" in name.name and name.name != "TileCopy" and not name.nested
+    if field == "epilogue_tile":
+        return not re.search("Copy|Swizzle", name.name) and (_looks_like_class(name.name) or name.nested)
+    return field != "arch" or name.nested or "arch" in said.fields or "Arch" in name.namespaces
+
+
+def _selection(field: str, names: list[Name], said: Statement) -> Iterator[Fact]:
+    distinct = tuple(dict.fromkeys(name.name for name in names))
+    if field == "epilogue_tile":
+        yield Fact(field, None if says("either", said.text) and len(distinct) > 1 else distinct, said)
+        lengths = {constant(name.arguments[-1]) for name in names if name.arguments and len(name.arguments) == 3}
+        yield from (
+            Fact("compute_length", length, said) for length in lengths if length and distinct[0].startswith("TileElem")
+        )
+    elif len(distinct) > 1 or re.match(r"\s*(?:或|or\b)", said.text):
+        yield Fact(field, None, said)
+    else:
+        yield Fact(field, distinct[0], said)
+        written = {name.arguments for name in names if name.arguments is not None}
+        if field in ("policy", "epilogue") and len(written) == 1:
+            yield Fact(f"{field} arguments", written.pop(), said)
+
+
+def _by_branch(whole: Statement) -> Iterator[Statement]:
+    """`档位A …；档位B …` in one cell."""
+    parts = whole.text.split(";")
+    named = [branches_named(part[:30]) for part in parts] if len(parts) > 1 else [()]
+    if all(named):
+        yield from (
+            whole._replace(text=re.sub(r"^[^:]{0,30}:(?!:)", "", part), branches=branches)
+            for part, branches in zip(parts, named, strict=True)
+        )
+    else:
+        yield whole
+
+
+def _tiles(said: Statement) -> Iterator[Fact]:
+    levels = tuple(field for field in said.fields if field in ("l1", "l0"))
+    mentions = find_tiles(said.text, levels)
+    if not mentions and (said.fields == ("tiles",) or (said.fields == ("block",) and "Shape" in said.text)):
+        # Two tiles without a mark are L1 and L0; one alone could be either.
+        pair = find_tiles(said.text, ("l1", "l0"))
+        mentions = pair if len({mention.start for mention in pair}) == len(pair) == 2 else []
+    for level in ("l1", "l0"):
+        found = [mention for mention in mentions if mention.level == level]
+        for index, mention in enumerate(found):
+            # A tier's name may stand before its L1 tile and hold for the L0 tile too.
+            clause = said.text[: mention.start].rpartition(";")[2] + mention.qualifier
+            dtypes = find_dtypes(mention.qualifier) or (find_dtypes(clause) if len(found) > 1 else ())
+            branches = branches_named(mention.qualifier) or (branches_named(clause) if len(found) > 1 else ())
+            if not branches and (dtypes or len(found) > 1):
+                own = "/".join(map(str, dtypes)) or f"choice {index + 1} of {len(found)}"
+                branches = said.branches if len(found) == 1 and said.branches else (own,)
+            line = said.line + said.text.count("\n", 0, mention.start)
+            place = said._replace(branches=branches or said.branches, line=line)
+            yield Fact(level, mention.tile, place)
+            if dtypes:
+                yield Fact("dtype", dtypes, place)
+
+
+def _operands(said: Statement) -> Iterator[Fact]:
+    """`AType / BType` has one value for both, or one for each."""
+    count, hidden = len(said.fields), masked(said.text)
+    texts = [said.text] * count
+    for separator in (" / ", "/", ";", ", ") if count > 1 else ():
+        cuts = [0, *(edge for cut in re.finditer(separator, hidden) for edge in cut.span()), len(hidden)]
+        parts = [said.text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+        is_choice = (
+            count == 2
+            and len({dtype.is_integer for dtype in find_dtypes(said.text)}) == 1
+            and said.fields == ("a", "b")
+        )
+        if len(parts) == count and (
+            all(map(find_layouts, parts)) or (all(map(find_dtypes, parts)) and not (is_choice and _bare(parts)))
+        ):
+            texts = parts
+            break
+    else:
+        if count > 2 and len(set(find_dtypes(said.text))) > 1 and not re.search("/|或| or ", said.text):
+            return
+    for field, text in zip(said.fields, texts, strict=True):
+        if dtypes := find_dtypes(text):
+            yield Fact(f"{field}.dtype", dtypes, said)
+        elif field == "bias" and says("nothing", text.strip()):
+            yield Fact("bias.dtype", (), said)
+        if layouts := find_layouts(text):
+            yield Fact(f"{field}.layout", layouts, said)
+
+
+def _bare(parts: list[str]) -> bool:
+    """`FP16/BF16` offers two types for both operands; `fp8_e4m3 / fp4_e2m1` gives one to each."""
+    return all(dtype.bits >= 16 for part in parts for dtype in find_dtypes(part))

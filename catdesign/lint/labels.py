@@ -1,0 +1,104 @@
+"""What a label, a column's header or a title stands for."""
+
+import re
+from functools import cache, lru_cache
+
+from catdesign.lint.markdown import Title
+from catdesign.lint.vocabulary import CHAPTERS, COLUMNS, LABELS, OPERAND_WORDS, TILE_WORDS, says
+
+MAX_LABEL = 60
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>")
+_NUMBERING = re.compile(r"^\W*(?:第?[一二三四五六七八九十]+[章、.]|\(?[0-9]+(?:\.[0-9]+)*[.)、]?(?![0-9a-z]))\s*")
+_KEY = re.compile(r"(?:tiling[ _]?key|\bkey)s?(?:_is)?[ =:#(]*([0-9]{1,20}(?: ?[,/、] ?[0-9]{1,20})*)\b", re.I | re.A)
+_TIER = re.compile(
+    r"(?:档位?|配置|方案|分支|\b(?:tier|config|branch|case|variant) )\s?([A-Z0-9])(?![A-Za-z0-9])", re.I | re.A
+)
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+@cache
+def _fields_by_label() -> dict[str, str]:
+    return {label: field for field, labels in LABELS.items() for label in labels.split()}
+
+
+def _field(label: str) -> tuple[str, ...]:
+    key = _key(label)
+    if label.strip() == "DType":
+        return ("d",)
+    if key in _fields_by_label():
+        return (_fields_by_label()[key],)
+    if tile := re.fullmatch(r"(l[01])(l0)?|(l[01])([mnk])|([mnk])([01])", re.sub(TILE_WORDS, "", key)):
+        if tile[1]:
+            return tuple(filter(None, tile.group(1, 2)))
+        return (f"{tile[3]}.{tile[4]}" if tile[3] else f"l{tile[6]}.{tile[5]}",)
+    operand = re.sub(OPERAND_WORDS, "", re.sub("^d(?=type$)", "ddata", key))
+    if operand in ("a", "b", "c", "d", "x") or (operand == "bias" and key != "bias"):
+        return (operand,)
+    return ()
+
+
+@lru_cache(maxsize=4096)
+def fields_of(label: str) -> tuple[str, ...]:
+    """The facts that a label announces, in order: `L1 / L0 Tile` gives l1 and l0. Empty if it is no label."""
+    if len(label) > MAX_LABEL:
+        return ()
+    bare = _TIER.sub("", _NUMBERING.sub("", _REMARK.sub("", label)))
+    whole = _field(bare)
+    if whole:
+        return whole
+    parts = [_field(part) for part in re.split(r"[/,、&+=与和及]| and ", bare)]
+    return tuple(dict.fromkeys(field for part in parts for field in part)) if all(parts) else ()
+
+
+@lru_cache(maxsize=4096)
+def column_roles(header: str) -> frozenset[str]:
+    """A header in two languages, such as `名称/Name`, has the roles of both."""
+    bare = _REMARK.sub("", header[:MAX_LABEL])
+    keys = {_key(bare), *map(_key, bare.split("/"))}
+    return frozenset(role for role, words in COLUMNS.items() if not keys.isdisjoint(words.split()))
+
+
+def key_branches(numbers: str) -> tuple[str, ...]:
+    return tuple(f"TilingKey {int(number)}" for number in re.findall(r"\b[0-9]{1,20}(?![0-9.])", numbers, re.ASCII))
+
+
+@lru_cache(maxsize=4096)
+def branches_named(text: str) -> tuple[str, ...]:
+    """The TilingKeys or the tier that a few words name."""
+    if key := _KEY.search(text):
+        return key_branches(key[1])
+    tier = _TIER.search(text)
+    return (f"tier {tier[1].upper()}",) if tier else ()
+
+
+@lru_cache(maxsize=4096)
+def chapters_of(title: str, exact: bool = False) -> frozenset[str]:
+    """The spec's chapters that a title can stand for; with `exact`, only under the spec's own title."""
+    key = _key(_NUMBERING.sub("", _REMARK.sub("", title[: 2 * MAX_LABEL])))
+    return frozenset(
+        chapter
+        for chapter, (own, others) in CHAPTERS.items()
+        if re.fullmatch(own, key) or (not exact and re.search(others, key))
+    )
+
+
+def is_under(chapter: str, titles: tuple[Title, ...]) -> bool:
+    return any(chapter in chapters_of(title.text) for title in titles if len(title.text) <= MAX_LABEL)
+
+
+@lru_cache(maxsize=4096)
+def is_aside(titles: tuple[Title, ...]) -> bool:
+    """Whether what stands here is a rival, a baseline, history or a later option. The document's own title has no say."""
+    return any(
+        says("aside", title.text) if title.level else _introduces_aside(title.text)
+        for title in titles
+        if not (title.level == 1 and title.line <= 3)
+    )
+
+
+def _introduces_aside(lead_in: str) -> bool:
+    last_sentence = re.split(r"。|\. ", lead_in)[-1]
+    return any(says(mark, last_sentence) for mark in ("aside", "turned_down", "supposed"))

@@ -1,0 +1,148 @@
+"""A design document, read into a partial design."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from catdesign.core.chips import Target
+from catdesign.core.formula import Node
+from catdesign.core.geometry import Span
+from catdesign.core.sizes import parse_span
+from catdesign.lint.branches import assemble
+from catdesign.lint.code import CodeReader
+from catdesign.lint.facts import Fact, FactReader
+from catdesign.lint.formulas import equations, read_formula
+from catdesign.lint.labels import chapters_of, is_aside, is_under
+from catdesign.lint.markdown import Code, Line, Table, read_page
+from catdesign.lint.prose import line_statements
+from catdesign.lint.statements import Statement
+from catdesign.lint.tables import table_statements
+from catdesign.lint.tensors import Tensor, line_tensors, operands, table_tensors
+from catdesign.lint.values import chosen_part, find_chips
+from catdesign.lint.vocabulary import says
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+
+
+class Document:
+    def __init__(self, source: str, catalog: "Catalog") -> None:
+        self.page, self.catalog = read_page(source), catalog
+        self.tensors: list[Tensor] = []
+        self._mentioned: dict[str, bool] = {}
+        code = CodeReader()
+        self.statements = list(self._statements(code))
+        self._by_field: dict[str, list[Statement]] = {}
+        for statement in self.statements:
+            for field in statement.fields:
+                self._by_field.setdefault(field, []).append(statement)
+        self.operands = operands(self.tensors)
+        reader = FactReader(catalog, code.defined)
+        self.facts = [fact for statement in self.statements for fact in self._facts(statement, reader)]
+        self.strangers = reader.strangers
+        self.branches = assemble(self.facts)
+
+    def _statements(self, code: CodeReader) -> Iterator[Statement]:
+        for block in self.page.blocks:
+            if is_aside(block.titles):
+                continue
+            if isinstance(block, Code):
+                yield from code.statements(block)
+                continue
+            tensors = table_tensors(block) if isinstance(block, Table) else list(line_tensors(block))
+            self.tensors += tensors
+            if isinstance(block, Table):
+                yield from () if tensors else table_statements(block)
+            elif not tensors:
+                yield from line_statements(block)
+
+    def _facts(self, statement: Statement, reader: FactReader) -> Iterator[Fact]:
+        if statement.fields == ("size",) and is_under("Workspace", statement.titles[-1:]):
+            statement = statement._replace(fields=("workspace",))
+        if statement.fields == ("key",):
+            yield Fact("condition", statement.text, statement)
+        yield from reader.facts(statement)
+
+    def said(self, field: str) -> list[Statement]:
+        return self._by_field.get(field, [])
+
+    @cached_property
+    def title(self) -> str:
+        return self.page.headings[0].text if self.page.headings else ""
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """What is said of this design, without the asides."""
+        return [line for line in self.page.lines() if not is_aside(line.titles)]
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+    def mentions(self, words: str) -> bool:
+        """`words` names one of vocabulary.PATTERNS."""
+        if words not in self._mentioned:
+            self._mentioned[words] = says(words, self._text)
+        return self._mentioned[words]
+
+    @cached_property
+    def adds_code(self) -> bool:
+        """Whether parts of the project's own compute some of the result."""
+        is_extended = any(
+            re.match("tile|block_epilogue|kernel|port|second_op", said.text) for said in self.said("extension")
+        )
+        has_custom = any(fact.field.startswith("custom") for fact in self.facts)
+        return is_extended or has_custom or bool(self.strangers) or self.mentions("second_pass")
+
+    @cached_property
+    def adds_headers(self) -> bool:
+        return any(
+            ".hpp" in line.text and says("new", " ".join((line.text, *(t.text for t in line.titles[-1:]))))
+            for line in self.lines
+        )
+
+    @cached_property
+    def claims_the_template(self) -> bool:
+        """It has most of the spec's chapters under their own titles. Other templates share the first six."""
+        own = {chapter for heading in self.page.headings for chapter in chapters_of(heading.text, exact=True)}
+        closing = own & {"Interface and usage", "Extensibility", "Implementation outline"}
+        return len(own) >= 7 or (len(own) >= 5 and len(closing) >= 2)
+
+    @cached_property
+    def chips(self) -> list[tuple[str, Target | None, int]]:
+        """The chips that it is for, as spelled, with their lines. A mention counts only if no label or table names one."""
+        stated = [said for said in self.said("soc") if said.labelled]
+        chips = _chips(stated)
+        mentioned = [] if chips else _chips(self.said("soc"))
+        return chips or (mentioned if len({target and target.arch for _, target, _ in mentioned}) == 1 else [])
+
+    @cached_property
+    def formula(self) -> tuple[Node, int] | None:
+        """With its line. Equations in running text count only if they agree."""
+        names = {role: tensor.name for role, tensor in self.operands.items()}
+        stated = [said for said in self.said("formula") if said.text.strip() and not self.is_in_contract(said)]
+        if stated:
+            formula = read_formula(stated[0].text, names)
+            return (formula, stated[0].line) if formula and stated[0].text.count("=") <= 1 else None
+        found = equations(((line.text, line.line) for line in self.lines), names)
+        return found[0] if len({formula for formula, _ in found}) == 1 else None
+
+    @staticmethod
+    def is_in_contract(statement: Statement | Line) -> bool:
+        return any(title.level > 1 and says("new", title.text) for title in statement.titles)
+
+    @cached_property
+    def ranges(self) -> dict[str, Span]:
+        spans = {}
+        for said in self.said("range"):
+            for name, sizes in re.findall(r"(\w+) ?[=:∈] ?((?:[^,;=]|,(?=\d{3}))+)", said.text, re.ASCII):
+                try:
+                    spans[name.lower()] = parse_span(sizes)
+                except ValueError:
+                    continue
+        return spans
+
+
+def _chips(statements: list[Statement]) -> list[tuple[str, Target | None, int]]:
+    return [(name, target, said.line) for said in statements for name, target in find_chips(chosen_part(said.text))]

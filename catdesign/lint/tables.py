@@ -1,0 +1,172 @@
+"""Statements in tables: a label and its value in each row, a design in each row, or a design in each column."""
+
+import re
+from collections.abc import Iterator
+
+from catdesign.lint.labels import branches_named, column_roles, fields_of, is_under, key_branches
+from catdesign.lint.markdown import Row, Table
+from catdesign.lint.prose import branches_above, inner_statements, labelled_value
+from catdesign.lint.statements import Statement
+from catdesign.lint.values import chosen_part, find_chips, find_dtypes
+from catdesign.lint.vocabulary import says
+
+# Columns that go with any kind of table, and so do not tell which kind it is.
+_SIDE_FIELDS = frozenset(
+    {"key", "reason", "condition", "variant", "size", "dtype", "extension", "kind", "out", "class_name"}
+)
+_STARTS_WITH_VALUE = re.compile(
+    r"[<(\[{]?[0-9]|[\w:]*[a-z0-9][A-Z]|\w+::|void|同|same|(?i:half|b?f(?:p|loat)?[0-9]|float|int[0-9])", re.ASCII
+)
+
+
+def table_statements(table: Table) -> Iterator[Statement]:
+    headers = table.header.cells
+    table = table._replace(rows=tuple(row for row in table.rows if not _is_turned_down(row, headers)))
+    supported = list(_supported_chips(table))
+    if supported:
+        yield from supported
+        return
+    counts = [
+        sum(bool(fields_of(row.cells[column])) for row in table.rows) for column in range(min(2, len(headers) - 1))
+    ]
+    labels = max(counts, default=0)
+    designs = sum(
+        not _SIDE_FIELDS.issuperset(fields_of(header))
+        for header in headers
+        if not column_roles(header) & {"component", "value", "shape"}
+    )
+    if "range" in column_roles(headers[-1]) and len(headers) == 2:
+        yield from (Statement(("range",), " = ".join(row.cells), row.line, table.titles) for row in table.rows)
+    elif labels and (labels > designs or not fields_of(headers[0])) and fields_of(headers[0]) != ("key",):
+        yield from _by_label(table, counts.index(labels))
+    elif designs or any(fields_of(header) in (("key",), ("variant",)) for header in headers):
+        yield from _by_row(table)
+    elif is_under("Component selection", table.titles) or any("value" in column_roles(header) for header in headers):
+        yield from _by_label(table, None)
+
+
+def _is_turned_down(row: Row, headers: tuple[str, ...]) -> bool:
+    for index, (header, cell) in enumerate(zip(headers, row.cells, strict=True)):
+        is_status = "status" in column_roles(header)
+        # A remark on another component, by name, says nothing against this row.
+        if is_status or (
+            len(cell) <= (40 if index == 0 else 16)
+            and not re.search(r"[a-z][A-Z]", cell)
+            and index in (0, len(headers) - 1)
+        ):
+            if says("turned_down", cell) or (index == 0 and says("aside", cell)):
+                return True
+            if is_status and (says("unsupported", cell) or says("turns_away", cell[:12]) or says("aside", cell)):
+                return True
+    return False
+
+
+def _supported_chips(table: Table) -> Iterator[Statement]:
+    """A chip with a mark beside it or below it. An empty statement stands for one that is crossed out."""
+    pairs = [(row.cells[0], row.cells[1:], row.line) for row in table.rows]
+    if len(table.rows) == 1:
+        pairs += [
+            (chip, (mark,), table.rows[0].line)
+            for chip, mark in zip(table.header.cells, table.rows[0].cells, strict=True)
+        ]
+    for chip, marks, line in pairs:
+        if len(chip) < 120 and not fields_of(chip) and find_chips(chip):
+            if any(says("supported", mark) for mark in marks):
+                yield Statement(("soc",), chip, line, table.titles)
+            elif any(says("unsupported", mark) for mark in marks):
+                yield Statement(("soc",), "", line, table.titles)
+
+
+def _column(table: Table, field: str) -> int | None:
+    return next((index for index, header in enumerate(table.header.cells) if fields_of(header) == (field,)), None)
+
+
+def _value_columns(table: Table, label: int | None) -> list[int]:
+    headers = table.header.cells
+    after = [index for index in range(len(headers)) if label is None or index > label]
+    for role in ("value", "component"):
+        named = [index for index in after if role in column_roles(headers[index])]
+        if named or label is None:
+            if named:
+                return named[:1]
+            continue
+    if label is None:
+        return []
+    if len(after) == 1:
+        return after
+    rows = [row for row in table.rows if fields_of(row.cells[label])]
+    return [
+        index
+        for index in after
+        if not (column_roles(headers[index]) & {"remark", "status"} or says("aside", headers[index]))
+        and fields_of(headers[index]) != ("key",)
+        and 2 * sum(bool(_STARTS_WITH_VALUE.match(row.cells[index])) for row in rows) >= len(rows)
+    ]
+
+
+def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
+    headers, key_column = table.header.cells, _column(table, "key")
+    axes = [index for index, header in enumerate(headers) if header.upper() in ("M", "N", "K")]
+    columns = axes[:1] if len(axes) == 3 else _value_columns(table, label_column)
+    selects = is_under("Component selection", table.titles)
+    shared = branches_above(table.titles)
+    column_branches = {
+        index: _branch_of(headers[index], f"{table.header.line}.{index}") if len(columns) > 1 else ()
+        for index in columns
+    }
+    for index, branches in column_branches.items():
+        if branches and find_dtypes(headers[index]):
+            yield Statement(("dtype",), headers[index], table.header.line, table.titles, branches)
+    label = ""
+    for row in table.rows:
+        label = "" if label_column is None else row.cells[label_column] or label
+        fields = fields_of(label) or (("parts",) if selects else ())
+        keys = key_branches(row.cells[key_column]) if key_column is not None else ()
+        text = ""
+        for index in columns:
+            cell = f"<{', '.join(row.cells[axis] for axis in axes)}>" if len(axes) == 3 else row.cells[index]
+            text = text if index != columns[0] and says("same", cell) else cell
+            branches = keys or column_branches[index] or branches_named(label) or shared
+            remark = " | ".join(row.cells)
+            yield from labelled_value(Statement(fields, text, row.line, table.titles, branches, remark), label)
+
+
+def _branch_of(name: str, place: str) -> tuple[str, ...]:
+    return branches_named(name) or (f"{name[:30]}@{place}",)
+
+
+def _by_row(table: Table) -> Iterator[Statement]:
+    headers = table.header.cells
+    key, condition, variant = (_column(table, field) for field in ("key", "condition", "variant"))
+    above = ("",) * len(headers)
+    for row in table.rows:
+        cells = tuple(old if says("same", new) else new for old, new in zip(above, row.cells, strict=True))
+        above = cells
+        branches = key_branches(cells[key]) if key is not None else ()
+        if key is None and variant is not None:
+            branches = (cells[variant],)
+        elif not branches and len(table.rows) > 1 and (key is None or not says("otherwise", cells[key])):
+            branches = _branch_of(f"tier {cells[0]}" if len(cells[0]) == 1 else cells[0], str(row.line))
+        blank = Statement((), "", row.line, table.titles, branches or branches_above(table.titles), " | ".join(cells))
+        if key is not None and cells[key] and (condition is not None or (key == 0 and _lists_keys(table))):
+            yield blank._replace(fields=("key",), text=cells[condition] if condition is not None else "?")
+        for index, (header, cell) in enumerate(zip(headers, cells, strict=True)):
+            fields = fields_of(header)
+            if index == key or not cell:
+                continue
+            if index == condition or (index == 0 and not fields):
+                if find_dtypes(cell) and len(table.rows) > 1:
+                    yield blank._replace(fields=("dtype",), text=chosen_part(cell))
+            elif fields:
+                yield from labelled_value(blank._replace(fields=fields, text=cell), header)
+            elif key is None and variant is not None:
+                yield blank._replace(fields=("variant_tensor",), text=cell, remark=header)
+            elif key is not None and condition is not None and not column_roles(header) & {"remark", "status"}:
+                yield from inner_statements(blank._replace(fields=("parts",), text=chosen_part(cell)))
+
+
+def _lists_keys(table: Table) -> bool:
+    """A table of branches, as against one that has several rows for each."""
+    return is_under("TilingKey branches", table.titles[-1:]) and any(
+        fields_of(header) in (("kernel",), ("parts",), ("scheduler",), ("dtype",)) for header in table.header.cells
+    )

@@ -1,0 +1,148 @@
+"""The operator's inputs and outputs, from a table or a list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from catdesign.core.dtypes import DType
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import InputShape
+from catdesign.lint.labels import column_roles, fields_of, is_under
+from catdesign.lint.markdown import Line, Row, Table
+from catdesign.lint.values import find_dtypes, find_layouts
+from catdesign.lint.vocabulary import says
+
+_SHAPE = re.compile(
+    r"[(\[]\s*([\w{}/*+ ]{1,24}(?:,[\w{}/*+ ]{0,24}){0,5})[)\]]|\b([MNKmnk] ?[×x*] ?[MNKmnk])\b", re.ASCII
+)
+_ITEM = re.compile(
+    r"(?:(?:输入|输出|[Ii]nput|[Oo]utput)\s*:?\s*)?([A-Za-z]\w{0,30}(?: ?[/,、] ?[A-Za-z]\w{0,30})*?)\s*[:(\[—–为-]",
+    re.ASCII,
+)
+_NAMES = {
+    "a": ("a", "mata", "x1", "lhs"),
+    "b": ("b", "matb", "x2", "rhs", "w", "weight"),
+    "out": ("d", "matd", "out", "output", "y", "c", "matc"),
+}
+_INPUT_SHAPES: dict[tuple[str, ...], InputShape] = {
+    **{("m", "n"): "MN", ("n",): "N", ("1", "n"): "N", ("m",): "M", ("m", "1"): "M", ("1",): "scalar"}
+}
+
+
+class Tensor(NamedTuple):
+    name: str
+    dtypes: tuple[DType, ...]
+    layouts: tuple[Layout, ...]
+    dims: tuple[str, ...]  # in lower case
+    is_output: bool | None
+    line: int
+    blanks: tuple[str, ...] = ()  # the columns that its row leaves empty, or that its table lacks
+
+    @property
+    def input_shape(self) -> InputShape | None:
+        return _INPUT_SHAPES.get(self.dims)
+
+
+def _dims(text: str) -> tuple[str, ...]:
+    shape = _SHAPE.search(text)
+    return tuple(re.findall(r"[^,×x* ]+" if shape[2] else r"[^, ]+", (shape[1] or shape[2]).lower())) if shape else ()
+
+
+def _is_output(words: str) -> bool | None:
+    is_input, is_output = says("input", words), says("output", words)
+    return is_output if is_input != is_output else None
+
+
+def table_tensors(table: Table) -> list[Tensor]:
+    """Empty if this is not a table of tensors."""
+    roles = [column_roles(header) for header in table.header.cells]
+    if {"shape", "name"} <= {role for row in table.rows for role in column_roles(row.cells[0])} | {
+        "name"
+    } and "dtype" not in set().union(*roles):
+        table = _transposed(table)
+        roles = [column_roles(header) for header in table.header.cells]
+
+    def columns(role: str) -> list[int]:
+        return [index for index, found in enumerate(roles) if role in found]
+
+    # `类型` heads the direction in some tables and the dtype in others.
+    typed = [index for index in columns("dtype") if any(find_dtypes(row.cells[index]) for row in table.rows)]
+    named = (columns("name") or [0])[0]
+    described = columns("shape") or columns("layout") or columns("direction")
+    has_components = any(
+        {"l1", "l0", "kernel", "policy", "key", "l1.m"}.intersection(fields_of(header)) for header in table.header.cells
+    )
+    if (
+        has_components
+        or named in typed
+        or not (described and (typed or (columns("name") and columns("shape") and columns("layout"))))
+    ):
+        return []
+    if not (columns("shape") or columns("direction") or is_under("Inputs and outputs", table.titles)):
+        return []
+    directions = [index for index in (*columns("direction"), *columns("dtype")) if index not in typed]
+    tensors: list[Tensor] = []
+    for row in table.rows:
+        direction = " ".join(row.cells[index] for index in directions)
+        if says("attribute", direction) and not says("input", direction):
+            continue
+        remarks = " ".join(row.cells[index] for index in columns("remark"))
+        texts = {role: " ".join(row.cells[index] for index in columns(role)) for role in ("shape", "layout")}
+        texts["dtype"] = " ".join(row.cells[index] for index in typed)
+        like = next(
+            (other for other in tensors[:50] if says("same", texts["dtype"]) and other.name in texts["dtype"]), None
+        )
+        is_output = _is_output(direction) if direction else _is_output(f"{row.cells[named]} {remarks[:12]}")
+        for name in re.findall(r"[A-Za-z]\w*", re.sub(r"\(.*\)|(?i:\b(?:in|out)put )", "", row.cells[named]), re.ASCII)[
+            :8
+        ]:
+            dtypes = like.dtypes if like else find_dtypes(texts["dtype"])
+            layouts = find_layouts(texts["layout"]) or find_layouts(texts["dtype"])
+            blanks = tuple(role for role, text in texts.items() if not text.strip())
+            tensors.append(Tensor(name, dtypes, layouts, _dims(texts["shape"]), is_output, row.line, blanks))
+    return tensors
+
+
+def _transposed(table: Table) -> Table:
+    header, *rows = zip(table.header.cells, *(row.cells for row in table.rows), strict=True)
+    return table._replace(
+        header=Row(header, table.header.line), rows=tuple(Row(cells, table.header.line) for cells in rows)
+    )
+
+
+def line_tensors(line: Line) -> Iterator[Tensor]:
+    """`A: half, (M, K), RowMajor`, alone or with others on one line."""
+    for part in re.split(r"[;。]", line.text):
+        text = part.strip()
+        item = _ITEM.match(text)
+        dtypes = find_dtypes(text[item.end() - 1 :]) if item else ()
+        if not (item and dtypes) or re.search(r"Type|Element|Layout|L[01]", item[1]):
+            continue
+        dims = _dims(text)
+        names = re.findall(r"\w+", item[1])
+        is_plain = not fields_of(item[1]) or all(len(name) == 1 or name == "out" for name in names)
+        listed = line.in_list and is_under("Inputs and outputs", line.titles[-2:])
+        if is_plain and (listed or {"m", "n", "k"}.intersection(dims)):
+            is_output = _is_output(text)
+            if is_output is None and line.titles:
+                is_output = _is_output(line.titles[-1].text)
+            yield from (Tensor(name, dtypes, find_layouts(text), dims, is_output, line.line) for name in names)
+
+
+def operands(tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    """Those that are surely the product's `a` and `b` and the operator's `out`."""
+    first = list({tensor.name: tensor for tensor in reversed(tensors)}.values())
+    inputs = [tensor for tensor in first if not tensor.is_output]
+    outputs = [tensor for tensor in first if tensor.is_output]
+    candidates = {
+        "a": ([t for t in inputs if sorted(t.dims[-2:]) == ["k", "m"]], inputs),
+        "b": ([t for t in inputs if sorted(t.dims[-2:]) == ["k", "n"]], inputs),
+        "out": (outputs, [t for t in first if t.is_output is not False]),
+    }
+    roles = {}
+    for role, (likely, possible) in candidates.items():
+        named = (tensor for name in _NAMES[role] for tensor in possible if tensor.name.lower().replace("_", "") == name)
+        tensor = likely[0] if len(likely) == 1 else next(named, None)
+        if tensor:
+            roles[role] = tensor
+    return roles
