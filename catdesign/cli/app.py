@@ -1,5 +1,6 @@
 """The entry point. Command modules import nothing heavy until they run."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from catdesign import __version__
 from catdesign.cli.catalog import commands as catalog_commands
 from catdesign.cli.explain import explain
+from catdesign.cli.layout import layout
 from catdesign.cli.lint import lint
 from catdesign.cli.new import new
 from catdesign.cli.schema import schema
@@ -19,6 +21,7 @@ app.command()(new)
 app.command()(lint)
 app.command()(tune)
 app.add_typer(catalog_commands, name="catalog")
+app.command()(layout)
 app.command()(explain)
 app.command()(schema)
 
@@ -39,6 +42,8 @@ def _root(
 
 
 def main() -> None:
+    # Our matrices are small: a pool of BLAS threads costs more to start and to keep spinning than it saves.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except InputError as error:

@@ -17,6 +17,8 @@ CONV_AXES = {
     Layout.FRACTAL_Z: ("Cin1", "Kh", "Kw", "Cout", "C0"),
     Layout.FRACTAL_Z_3D: ("KdC1KhKw", "N1", "N0", "C0"),
 }
+# GetOffset of the 3-D tags takes the two axes before C0 as one. catlass calls the second of these n1.
+MERGED_AXES = {Layout.NDC1HWC0: ("N", "D", "C1", "HW"), Layout.FRACTAL_Z_3D: ("KdC1KhKw", "N1N0")}
 PADDING_LAYOUTS = (Layout.PADDING_ROW, Layout.PADDING_COL)
 # Whether the elements of a fractal go by rows, and whether the fractals do.
 _BY_ROWS = {
@@ -108,5 +110,10 @@ def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def dense_offset(shape: Sequence[int], coordinate: Sequence[int]) -> int:
-    """The offset in a convolution layout."""
-    return sum(index * stride for index, stride in zip(coordinate, dense_strides(shape), strict=True))
+    """The offset in a convolution layout. Axes that the coordinate leaves out at its end are at 0."""
+    return sum(index * stride for index, stride in zip(coordinate, dense_strides(shape), strict=False))
+
+
+def merged_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    """The shape over MERGED_AXES and C0."""
+    return (*shape[:-3], shape[-3] * shape[-2], shape[-1])

@@ -38,6 +38,8 @@ class Dataflow(NamedTuple):
     handover: Literal["workspace", "rotating", "ub"] = "workspace"
     engine: Literal["cube", "vector"] = "cube"
     run_time_tiles: bool = False
+    group_list: Literal["cumsum", "counts"] | None = None  # how the kernel reads it; None for the problem's own way
+    dense_groups: bool = False  # each group's operands are taken to start rows x columns elements after the last
     shape_lists: bool = False  # every core first copies the groups' shapes and layouts to arrays on its stack
 
 

@@ -1,0 +1,153 @@
+"""An epilogue's steps on the two vector cores of a cube core. Each takes half of the tile's rows."""
+
+import numpy as np
+
+from catdesign.core.choice import Epilogue, Step
+from catdesign.core.dtypes import DType
+from catdesign.core.geometry import ceil_div, round_up
+from catdesign.core.layouts import Layout
+from catdesign.core.text import Text
+from catdesign.sim.data import Data
+from catdesign.sim.formulas import apply, evaluate
+from catdesign.sim.layouts import BLOCK_BITS, geometry
+from catdesign.sim.memory import Matrix, Memory, Overrun
+from catdesign.sim.numbers import Array, rounded
+from catdesign.sim.plan import Plan
+from catdesign.sim.scales import Window
+from catdesign.sim.schedules import VECTOR_CORES
+
+_NO_INSTRUCTION = Text(
+    "On AtlasA2 a cast from float to bf16 with CAST_NONE issues no instruction, so its result is what UB held before.",
+    "AtlasA2 上 float 到 bf16 的 Cast 在 CAST_NONE 模式下不产生指令，结果是 UB 中的残留数据。",
+)
+_ASSUMED = Text(
+    "The epilogue's instructions are not known. It is taken to compute the formula exactly.",
+    "Epilogue 的具体指令未知，仿真假定其精确计算该公式。",
+)
+_NOT_BROADCAST = Text(
+    "The epilogue reads {name} as an M x N matrix, beyond its end.",
+    "Epilogue 把 {name} 当作 M x N 矩阵读取，发生越界。",
+)
+
+
+def loaded_names(plan: Plan) -> set[str | float]:
+    return {step.args[0] for step in plan.epilogue.steps if step.op == "load"} if plan.epilogue else set()
+
+
+def scale_over(data: Data, name: str, window: Window, k: int) -> Array:
+    """`a_scale` or `b_scale` for a window of the result, as it is at position `k`."""
+    number, row, col, rows, cols = window
+    source, part = (
+        (data.a, Window(number, row, k, rows, 1)) if name == "a_scale" else (data.b, Window(number, k, col, 1, cols))
+    )
+    return source.quantisation.factors.over(part) if source.quantisation else np.ones((1, 1))
+
+
+class VectorStage:
+    def __init__(self, plan: Plan, epilogue: Epilogue, data: Data) -> None:
+        self.plan, self.epilogue, self.data = plan, epilogue, data
+        self.ub = Memory("UB", plan.buffers.ub)
+        self.notes: list[Text] = []
+        self.halvings = sum(step.op == "swiglu" for step in epilogue.steps)
+
+    def run(self, acc: Array, window: Window, k: int) -> Array:
+        """The tile's result, in the type of the last step. `k` is where the product's K begins."""
+        if not self.epilogue.steps:
+            return self._unknown_steps(acc, window, k)
+        half, width = ceil_div(window.rows, VECTOR_CORES), self.epilogue.tile[1] if self.epilogue.tile else window.cols
+        halves = []
+        for top in range(0, window.rows, half):
+            pieces = []
+            for left in range(0, window.cols, width):
+                piece = acc[top : top + half, left : left + width]
+                pieces.append(
+                    self._pass(piece, Window(window.number, window.row + top, window.col + left, *piece.shape), k)
+                )
+            halves.append(np.hstack(pieces))
+        return np.vstack(halves)
+
+    def _unknown_steps(self, acc: Array, window: Window, k: int) -> Array:
+        plan = self.plan
+        if plan.flow.scaling == "epilogue":
+            acc = acc * scale_over(self.data, "a_scale", window, k) * scale_over(self.data, "b_scale", window, k)
+        if plan.problem.formula.op == "product" or plan.bias_input or plan.store_relu or plan.second_pass:
+            return acc
+        self.notes.append(_ASSUMED)
+        return evaluate(plan.problem.formula, acc, self.data.inputs_over(window))
+
+    def _load(self, name: str, acc: Array, window: Window, k: int) -> Array:
+        if name == "acc":
+            return acc
+        if name in ("a_scale", "b_scale"):
+            return scale_over(self.data, name, window, k)
+        # An input that the problem lacks is a pointer to memory that nobody filled.
+        return self.data.inputs[name].over(window) if name in self.data.inputs else np.zeros((1, 1))
+
+    def _pass(self, acc: Array, window: Window, k: int) -> Array:
+        steps, length = self.epilogue.steps, self.epilogue.compute_length
+        loads = {step.result: self._load(str(step.args[0]), acc, window, k) for step in steps if step.op == "load"}
+        if self.epilogue.loops or not length:
+            return self._compute(loads, acc.shape)
+        return self._single_pass(loads, window, length)
+
+    def _single_pass(self, loads: dict[str, Array], window: Window, length: int) -> Array:
+        """UB holds `length` elements of C, of each M x N input and of the output, one after another."""
+        steps, (_, _, _, rows, cols) = self.epilogue.steps, window
+        shapes = {extra.name: extra.shape for extra in self.plan.problem.inputs} | {"acc": "MN"}
+        copied = [step for step in steps if step.op == "load" and shapes.get(str(step.args[0])) == "MN"]
+        if not self.epilogue.custom:
+            self._check_no_broadcast()
+        # With no other matrix to read, the stock epilogue keeps the tile's full width in UB.
+        pitch = self.plan.l1.n if len(copied) == 1 else round_up(cols, BLOCK_BITS // steps[-1].dtype.bits)
+        buffers, address = [], 0
+        for label, dtype in [*((str(step.args[0]), step.dtype) for step in copied), ("out", steps[-1].dtype)]:
+            room = dtype.bytes_of(length)
+            buffers.append(
+                Matrix(self.ub, address, geometry(Layout.ROW, rows, cols, dtype.bits, pitch), dtype, label, room)
+            )
+            address += room
+        *sources, out = buffers
+        for step, buffer in zip(copied, sources, strict=True):
+            buffer.write(0, 0, np.broadcast_to(loads[step.result], (rows, cols)))
+        loads |= {step.result: buffer.read(0, 0, rows, cols) for step, buffer in zip(copied, sources, strict=True)}
+        result = self._compute(loads, (rows, cols))
+        width, (whole_rows, rest) = result.shape[1], divmod(length, pitch)
+        if whole_rows:
+            out.write(0, 0, result[:whole_rows])
+        if rest and whole_rows < rows:
+            out.write(whole_rows, 0, result[whole_rows : whole_rows + 1, :rest])
+        return out.read(0, 0, rows, width).copy()
+
+    def _check_no_broadcast(self) -> None:
+        _, rows, cols, _, _ = self.data.out.first.geometry
+        for extra in self.plan.problem.inputs:
+            is_vector = extra.shape in ("M", "N") and extra.name in loaded_names(self.plan)
+            if is_vector and self.data.inputs[extra.name].values[0].size < rows * cols:
+                raise Overrun(_NOT_BROADCAST.fill(name=extra.name))
+
+    def _compute(self, loads: dict[str, Array], shape: tuple[int, ...]) -> Array:
+        values: dict[str, Array] = {}
+        types: dict[str | float, DType] = {}
+        for step in self.epilogue.steps:
+            if step.op == "load":
+                result = loads[step.result]
+            else:
+                arguments = [values[arg] if isinstance(arg, str) else self._constant(arg, step) for arg in step.args]
+                result = (
+                    self._cast(step, arguments[0], types.get(step.args[0]))
+                    if step.op == "cast"
+                    else apply(step.op, arguments)
+                )
+            values[step.result], types[step.result] = rounded(result, step.dtype), step.dtype
+        return np.broadcast_to(values[step.result], (shape[0], max(shape[1] >> self.halvings, 1)))
+
+    @staticmethod
+    def _constant(value: float, step: Step) -> Array:
+        return rounded(np.full((1, 1), value), DType.FP32 if step.dtype.is_integer else step.dtype)
+
+    def _cast(self, step: Step, values: Array, source: DType | None) -> Array:
+        on_a2 = self.plan.problem.target.arch == "AtlasA2"
+        if on_a2 and (source, step.dtype, step.rounding) == (DType.FP32, DType.BF16, "CAST_NONE"):
+            self.notes.append(_NO_INSTRUCTION)
+            return np.zeros_like(values)
+        return values

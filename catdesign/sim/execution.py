@@ -1,0 +1,152 @@
+"""Run a plan as its kernel would, and compare the output with the formula in float64."""
+
+from collections.abc import Callable
+from functools import partial
+from math import prod, sqrt
+
+import numpy as np
+
+from catdesign.core.design import Trial
+from catdesign.core.dtypes import DType
+from catdesign.core.errors import InputError
+from catdesign.core.geometry import Span, ceil_div
+from catdesign.core.problem import Shape, dimension_names
+from catdesign.core.text import Text
+from catdesign.sim.comparison import Comparison
+from catdesign.sim.data import Data, make_data, matrix_counts, result_window, structured_operand
+from catdesign.sim.formulas import evaluate, rounding_bound
+from catdesign.sim.jobs import Job, halvings, kernel_jobs, size_of, sliced_axis, true_jobs
+from catdesign.sim.kernel import Kernel, bands
+from catdesign.sim.layouts import CONV_AXES
+from catdesign.sim.memory import Overrun
+from catdesign.sim.numbers import Array, largest, roundoff
+from catdesign.sim.plan import Plan
+from catdesign.sim.reduction import reduced
+from catdesign.sim.scales import Window
+from catdesign.sim.schedules import product_count
+
+__all__ = ["MOST_ELEMENTS", "MOST_MULTIPLY_ADDS", "MOST_STEPS", "execute", "reduced"]
+
+MOST_MULTIPLY_ADDS = 4096**3
+MOST_ELEMENTS = 1 << 26  # of a, b and the output together
+MOST_STEPS = 1 << 17  # products of two L0 tiles
+
+Progress = Callable[[int, int], None]  # told how much is done, and of how much
+
+_FP16_RISK = Text(
+    "A sum is held in fp16, which overflows above 65504. At K = {k} that happens when the products average {mean}, "
+    "as with operands of one sign near {operand}.",
+    "求和结果以 fp16 保存，超过 65504 即溢出。K = {k} 时，乘积均值达到 {mean} 就会溢出，"
+    "例如同号且约为 {operand} 的操作数。",
+)
+_FP16_LEAST = 2.0**-24
+
+
+def _check_shape(plan: Plan, shape: Shape) -> None:
+    problem = plan.problem
+    if "k" not in dimension_names(problem.kind) or any(
+        x.layout in CONV_AXES for x in (problem.a, problem.b, problem.out)
+    ):
+        raise InputError(f"a {problem.kind} kernel with these layouts cannot be executed; leave out --execute")
+    m, n, k = size = size_of(shape)
+    if min(*size, product_count(plan, shape)) < 1:
+        raise InputError("every dimension must be at least 1 to execute")
+    if n % (1 << halvings(problem.formula)):
+        raise InputError(f"swiglu halves N, and N = {n} cannot be halved; give an even N")
+    square = {"a": ("M", m), "b": ("N", n)}.get(structured_operand(problem) or "")
+    if square and square[1] != k:
+        raise InputError(f"this {problem.kind} needs {square[0]} = K, not {square[1]} and {k}")
+
+
+def _check_size(plan: Plan, shape: Shape) -> None:
+    (m, n, k), count, axis = size_of(shape), product_count(plan, shape), sliced_axis(plan.problem)
+    grid = {
+        name: ceil_div(shape[name], min(one, zero)) for name, one, zero in zip("mnk", plan.l1, plan.l0, strict=True)
+    }
+    grid["k"] = max(grid["k"], plan.splitk)
+    if axis:
+        grid[axis] += count
+    repeats = 1 if axis else count
+    elements = sum(map(prod, zip(matrix_counts(plan, shape), (m * k, k * n, m * n), strict=True)))
+    for amount, most, what in (
+        (m * n * k * repeats, MOST_MULTIPLY_ADDS, "multiply-adds"),
+        (elements, MOST_ELEMENTS, "elements in a, b and the output"),
+        (prod(grid.values()) * repeats, MOST_STEPS, "L0 tile products"),
+    ):
+        if amount > most:
+            raise InputError(
+                f"{m}x{n}x{k} is too large to execute: it has {amount:,} {what}, and the limit is {most:,}; "
+                "give a smaller shape with the same tails"
+            )
+
+
+def _working_types(plan: Plan) -> list[DType]:
+    """The floating-point types that hold a value on its way, before the last rounding to the output."""
+    computed = [step.dtype for step in plan.epilogue.steps if step.op != "load"] if plan.epilogue else []
+    stages = [plan.dtype_c, *computed]
+    if plan.second_pass:
+        stages += [plan.dtype_between or plan.problem.out.dtype, plan.problem.out.dtype]
+    return [DType.FP32, *(dtype for dtype in stages[:-1] if dtype in (DType.FP16, DType.BF16))]
+
+
+def _rounding_bound(plan: Plan, data: Data, product: Array, window: Window, out_window: Window) -> Array:
+    types = _working_types(plan)
+    least, most = _FP16_LEAST if DType.FP16 in types else 0.0, min(map(largest, types))
+    _, bound = rounding_bound(
+        plan.problem.formula, product, data.inputs_over(window), max(map(roundoff, types)), least, most
+    )
+    return bound / data.out_quantisation.factors.over(out_window) if data.out_quantisation else bound
+
+
+def _compare(plan: Plan, data: Data, job: Job, comparison: Comparison, advance: Callable[[int], None]) -> None:
+    b = data.b.meaning(Window(job.number, job.origin.k, 0, job.size.k, job.size.n))
+    for window in bands(result_window(job)):
+        product = data.a.meaning(Window(job.number, window.row, job.origin.k, window.rows, job.size.k)) @ b
+        expected = evaluate(plan.problem.formula, product, data.inputs_over(window))
+        out_window = window._replace(cols=expected.shape[1])
+        if data.out_quantisation:
+            expected = data.out_quantisation.quantise(expected, out_window)
+        got = data.out.matrix(job.number).read(*out_window[1:])
+        comparison.add(got, expected, partial(_rounding_bound, plan, data, product, window, out_window), window.row)
+        advance(product.size * job.size.k)
+
+
+def _overflow_risk(plan: Plan, k: int) -> list[Text]:
+    problem = plan.problem
+    at_risk = DType.FP16 in _working_types(plan)
+    if problem.out.dtype is DType.FP16 and not at_risk:  # a bounded formula, such as a sigmoid, is safe
+        beyond = largest(DType.FP16) * np.array([[2.0, 2, 2, 2], [-2, -2, -2, -2]])
+        results = evaluate(problem.formula, beyond, {extra.name: np.ones((1, 1)) for extra in problem.inputs})
+        at_risk = bool(np.abs(results).max() > largest(DType.FP16))
+    k = problem.dims.get("k", Span()).high or k
+    mean = largest(DType.FP16) / k
+    return [_FP16_RISK.fill(k=k, mean=f"{float(f'{mean:.2g}'):g}", operand=f"{sqrt(mean):.1f}")] if at_risk else []
+
+
+def execute(plan: Plan, shape: Shape, cores: int, progress: Progress | None = None) -> Trial:
+    """Raises InputError for a shape that is past the limits above or that the operator cannot have."""
+    _check_shape(plan, shape)
+    _check_size(plan, shape)
+    size = size_of(shape)
+    jobs = true_jobs(plan, shape)
+    done, total = 0, 2 * sum(prod(job.size) for job in jobs)  # the kernel, then the reference
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done = min(done + amount, total)
+        if progress:
+            progress(done, total)
+
+    comparison = Comparison(plan.problem.out.dtype, size.k)
+    tolerance = comparison.tolerance.relative
+    with np.errstate(all="ignore"):  # overflow and NaN are results here
+        data = make_data(plan, shape)
+        kernel = Kernel(plan, data, size, cores)
+        try:
+            kernel.run(kernel_jobs(plan, shape), advance)
+        except Overrun as overrun:
+            return Trial(shape, cores, False, float("inf"), tolerance, (overrun.note, *kernel.spills))
+        for job in jobs:
+            _compare(plan, data, job, comparison, advance)
+        notes = (*kernel.spills, *kernel.notes, *comparison.notes(), *_overflow_risk(plan, size.k))
+    return Trial(shape, cores, not (comparison.wrong or kernel.spills), comparison.max_error, tolerance, notes)

@@ -1,0 +1,176 @@
+"""A plan's kernel on given data: its tasks in schedule order, and the way of each result to the output."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+
+import numpy as np
+
+from catdesign.core.dtypes import DType
+from catdesign.core.geometry import Tile, round_up
+from catdesign.core.layouts import Layout
+from catdesign.core.text import Text
+from catdesign.sim.blocks import Block
+from catdesign.sim.data import Data, is_upper, new_stack, result_window, structured_operand
+from catdesign.sim.epilogues import VectorStage, loaded_names, scale_over
+from catdesign.sim.formulas import evaluate
+from catdesign.sim.jobs import Job
+from catdesign.sim.layouts import geometry
+from catdesign.sim.memory import Matrix, Overrun, new_matrix
+from catdesign.sim.numbers import Array, rounded
+from catdesign.sim.plan import Plan
+from catdesign.sim.scales import Window
+from catdesign.sim.schedules import Task, scheduler_for
+
+_OUTSIDE = Text(
+    "The kernel works on {axis} from {start} to {end}, and the tensors end at {size}.",
+    "Kernel 访问 {axis} 方向的 {start} 至 {end}，而张量只到 {size}。",
+)
+_BAND_ELEMENTS, _BAND_ROWS = 1 << 20, 256
+
+
+def bands(window: Window) -> Iterator[Window]:
+    """Whole rows of a window, a few at a time, to keep memory small."""
+    rows = round_up(_BAND_ELEMENTS // window.cols + 1, _BAND_ROWS)
+    for top in range(0, window.rows, rows):
+        yield window._replace(row=window.row + top, rows=min(rows, window.rows - top))
+
+
+class Kernel:
+    def __init__(self, plan: Plan, data: Data, size: Tile, cores: int) -> None:
+        self.plan, self.data, self.size, self.cores = plan, data, size, cores
+        self._block = Block(plan, data, size.k)
+        self._vector = VectorStage(plan, plan.epilogue, data) if plan.epilogue else None
+        self._halvings = self._vector.halvings if self._vector else 0
+        self._result = data.out
+        if plan.second_pass:
+            between = plan.dtype_between or plan.problem.out.dtype
+            shape = geometry(Layout.ROW, size.m, size.n >> self._halvings, between.bits)
+            self._result = new_stack("workspace", shape, between, data.out.matrices)
+        # The A2 split-K kernels give the block their workspace as its C. The others have a path of their own to it.
+        self._c_is_workspace = plan.flow.schedule == "single_core_splitk" or (
+            plan.flow.schedule == "splitk" and plan.problem.target.arch == "AtlasA2"
+        )
+        self._store_scales = self._scales_at_store()
+
+    @property
+    def spills(self) -> list[Text]:
+        """Accesses that left their own buffer for a neighbour."""
+        return [*self._block.l1.spills.values(), *(self._vector.ub.spills.values() if self._vector else ())]
+
+    @property
+    def notes(self) -> list[Text]:
+        return list(dict.fromkeys(self._vector.notes)) if self._vector else []
+
+    def _scales_at_store(self) -> list[str]:
+        """FixPipe has a scale for each column at most. It takes those that the epilogue leaves to it."""
+        plan = self.plan
+        converts = self._block.accumulator is DType.INT32 and plan.dtype_c is not DType.INT32
+        if plan.flow.scaling != "store" and not (plan.flow.scaling == "epilogue" and converts and loaded_names(plan)):
+            return []
+        per_tensor = plan.problem.a.scale and plan.problem.a.scale.per == "tensor"
+        return [name for name in (["a_scale"] if per_tensor else []) + ["b_scale"] if name not in loaded_names(plan)]
+
+    def run(self, jobs: list[Job], advance: Callable[[int], None]) -> None:
+        """`advance` is told the multiply-adds of each finished task."""
+        first_core = 0
+        for job in jobs:
+            self._check_inside(job.origin, job.size)
+            if job.size.m:
+                last = job is jobs[-1] and self.plan.problem.kind != "batched"
+                scheduler = scheduler_for(self.plan, job.size, self.cores, first_core, last or len(jobs) == 1)
+                first_core = (first_core + scheduler.task_count) % scheduler.cores
+                self._run_job(job, scheduler.tasks(), advance)
+        if self.plan.second_pass:
+            for window in (band for job in jobs for band in bands(result_window(job))):
+                between = self._result.matrix(window.number).read(
+                    window.row, 0, window.rows, window.cols >> self._halvings
+                )
+                values = evaluate(self.plan.second_pass, between.astype(float), self.data.inputs_over(window))
+                self._write_output(self.data.out.matrix(window.number), values, window, on_vector_cores=True)
+
+    def _check_inside(self, origin: Tile, extent: Tile) -> None:
+        for axis, start, length, size in zip("MNK", origin, extent, self.size, strict=True):
+            if length and start + length > size:
+                raise Overrun(_OUTSIDE.fill(axis=axis, start=start, end=start + length, size=size))
+
+    def _k_range(self, task: Task) -> tuple[int, int]:
+        """A triangular operand is zero outside this range."""
+        problem, (origin, extent) = self.plan.problem, task[2:4]
+        start, end = origin.k, origin.k + extent.k
+        if problem.kind != "trmm":
+            return start, end
+        left = structured_operand(problem) == "a"
+        near, far = (origin.m, origin.m + extent.m) if left else (origin.n, origin.n + extent.n)
+        return (max(start, near), end) if is_upper(problem) == left else (start, min(end, far))
+
+    def _run_job(self, job: Job, tasks: list[Task], advance: Callable[[int], None]) -> None:
+        block, plan, core = self._block, self.plan, None
+        block.a.start(job.number, job.origin.m, job.origin.k)
+        block.b.start(job.number, job.origin.k, job.origin.n)
+        sums: dict[Window, Array] = {}
+        for task in sorted(tasks, key=attrgetter("core")):
+            if task.core != core:
+                core = task.core
+                block.start_core(core)
+            start, end = self._k_range(task)
+            origin = Tile(job.origin.m + task.origin.m, job.origin.n + task.origin.n, job.origin.k + start)
+            extent = task.extent._replace(k=end - start)
+            self._check_inside(origin, extent)
+            window = Window(job.number, origin.m, origin.n, extent.m, extent.n)
+            if job.size.k:
+                values = block.run(job.number, origin, extent, plan.bias_input is not None and task.origin.k == 0)
+            else:  # the kernel fills an empty group's output with zeros
+                values = np.zeros(extent[:2])
+            for name in self._store_scales:
+                values = values * scale_over(self.data, name, window, origin.k)
+            if plan.store_relu:
+                values = np.maximum(values, 0)
+            if task.partial:
+                sums[window] = sums.get(window, 0) + self._through_workspace(values)
+            else:
+                self._finish(job, values, window, plan.dtype_c)
+            advance(extent.m * extent.n * task.extent.k)
+        for window, total in sums.items():
+            self._finish(job, total, window, None)
+
+    def _through_workspace(self, values: Array) -> Array:
+        """A partial sum as the reducer finds it. The reducer reads the accumulator's type, whatever was stored."""
+        accumulator, (rows, cols) = self._block.accumulator, values.shape
+        slot = new_matrix("workspace", geometry(Layout.ROW, rows, cols, accumulator.bits), accumulator)
+        slot._replace(dtype=self.plan.dtype_c if self._c_is_workspace else accumulator).write(0, 0, values)
+        return slot.read(0, 0, rows, cols).astype(float)
+
+    def _finish(self, job: Job, values: Array, window: Window, stored: DType | None) -> None:
+        """`stored` is the type in which the cube hands the tile on, or None for a sum from the reducer."""
+        plan, target = self.plan, self._result.matrix(job.number)
+        layout, rows, cols, _, _ = target.geometry
+        if stored is None and plan.flow.schedule == "splitk" and layout is Layout.ROW and not self._vector:
+            target = target._replace(geometry=geometry(layout, rows, cols, target.dtype.bits))  # it writes a flat array
+        if stored is None and not self._c_is_workspace and not self._vector:
+            stored = plan.dtype_c
+        if plan.flow.scaling == "k_step" or (plan.flow.engine == "vector" and self._vector):
+            stored = None  # the sum is on the vector core already
+        if self._vector:
+            acc = rounded(values, stored) if stored else values.astype(float)
+            values, steps = self._vector.run(acc, window, job.origin.k), self._vector.epilogue.steps
+            stored, window = steps[-1].dtype if steps else None, window._replace(col=window.col >> self._halvings)
+        # A type other than the output's is written all the same, as the kernel would.
+        written = target._replace(dtype=stored or target.dtype)
+        if plan.second_pass:
+            written.write(window.row, window.col, values)
+        else:
+            self._write_output(written, values, window, self._vector is not None)
+
+    def _write_output(self, target: Matrix, values: Array, window: Window, on_vector_cores: bool) -> None:
+        quantisation, dtype = self.data.out_quantisation, self.plan.problem.out.dtype
+        if quantisation and (on_vector_cores or not quantisation.is_dynamic):
+            window = window._replace(cols=values.shape[1])
+            if window.col + window.cols > target.geometry.cols:
+                raise Overrun(
+                    _OUTSIDE.fill(axis="N", start=window.col, end=window.col + window.cols, size=target.geometry.cols)
+                )
+            if quantisation.is_dynamic:
+                quantisation.fit(values, window, dtype)
+            values = quantisation.quantise(values, window)
+            target = target._replace(dtype=dtype) if on_vector_cores else target
+        target.write(window.row, window.col, values)
