@@ -13,12 +13,14 @@ from catdesign.cli.layout import layout
 from catdesign.cli.lint import lint
 from catdesign.cli.new import new
 from catdesign.cli.schema import schema
+from catdesign.cli.sim import sim
 from catdesign.cli.tune import tune
 from catdesign.core.errors import InputError, Refusal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new)
 app.command()(lint)
+app.command()(sim)
 app.command()(tune)
 app.add_typer(catalog_commands, name="catalog")
 app.command()(layout)

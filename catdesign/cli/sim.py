@@ -1,0 +1,124 @@
+"""`catdesign sim`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from catdesign.cli.options import CatlassOption, Format, FormatOption, IncludeOption, RefOption
+from catdesign.cli.source import open_catalog
+from catdesign.core.errors import InputError
+
+if TYPE_CHECKING:
+    from catdesign.core.csv_rows import Row
+
+# Columns that are likelier a slip for one of ours than a user's own.
+_LOOKALIKE = 0.8
+_SHORTHANDS = {"dtype": ("dtype_a", "dtype_b", "dtype_out")}
+
+
+def _cell(metavar: str, meaning: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=meaning)
+
+
+def sim(
+    context: typer.Context,
+    cases: Annotated[
+        Path | None, _cell("FILE.csv", "A table of configurations. The options below fill its empty cells.", "--cases")
+    ] = None,
+    execute: Annotated[
+        bool, typer.Option("--execute", help="Run the tiling on random data and compare it with the formula.")
+    ] = False,
+    example: Annotated[str | None, _cell("NAME", "A catlass example, which supplies what is left out.")] = None,
+    soc: Annotated[str | None, _cell("CHIP", "The chip or family.")] = None,
+    cores: Annotated[str | None, _cell("N", "Cube cores. Default: the chip's.")] = None,
+    arch: Annotated[str | None, _cell("TAG", "AtlasA2 or Ascend950, in place of --soc.")] = None,
+    kernel: Annotated[str | None, _cell("NAME", "The kernel.")] = None,
+    block: Annotated[str | None, _cell("NAME", "BlockMmad, BlockMmadTla or BlockGemm.")] = None,
+    policy: Annotated[str | None, _cell("NAME", "The dispatch policy, with any arguments.")] = None,
+    scheduler: Annotated[str | None, _cell("NAME", "The block scheduler.")] = None,
+    swizzle: Annotated[str | None, _cell("3x1", "The swizzle's offset and direction.")] = None,
+    splitk: Annotated[str | None, _cell("N", "The split-K factor.")] = None,
+    padded: Annotated[str | None, _cell("a,b", "The operands that are padded first, or none.")] = None,
+    compute_length: Annotated[str | None, _cell("N", "The epilogue's compute length.")] = None,
+    l1: Annotated[str | None, _cell("MxNxK", "The L1 tile.")] = None,
+    l0: Annotated[str | None, _cell("MxNxK", "The L0 tile.")] = None,
+    formula: Annotated[str | None, _cell("TEXT", "What should be computed; x is M x N, bias has length N.")] = None,
+    dtype: Annotated[str | None, _cell("TYPE", "The type of A, B and the output at once.")] = None,
+    dtype_a: Annotated[str | None, _cell("TYPE", "A's type.")] = None,
+    dtype_b: Annotated[str | None, _cell("TYPE", "B's type.")] = None,
+    dtype_c: Annotated[str | None, _cell("TYPE", "The type that the block stores.")] = None,
+    dtype_bias: Annotated[str | None, _cell("TYPE", "The bias's type.")] = None,
+    dtype_out: Annotated[str | None, _cell("TYPE", "The operator's output type.")] = None,
+    layout_a: Annotated[str | None, _cell("LAYOUT", "A's layout.")] = None,
+    layout_b: Annotated[str | None, _cell("LAYOUT", "B's layout.")] = None,
+    layout_c: Annotated[str | None, _cell("LAYOUT", "C's layout. Default: row.")] = None,
+    m: Annotated[str | None, _cell("SIZE", "M; with --groups, the total over equal groups.", "--m", "-m")] = None,
+    n: Annotated[str | None, _cell("SIZE", "N.", "--n", "-n")] = None,
+    k: Annotated[str | None, _cell("SIZE", "K.", "--k", "-k")] = None,
+    batch: Annotated[str | None, _cell("SIZE", "The batch size of a batched kernel.")] = None,
+    groups: Annotated[str | None, _cell("N", "The group count of a grouped kernel.")] = None,
+    calibration: Annotated[Path | None, _cell("FILE", "A profile from `catdesign calibrate`.")] = None,
+    catlass: CatlassOption = None,
+    ref: RefOption = None,
+    include: IncludeOption = None,
+    output_format: FormatOption = Format.TEXT,
+) -> None:
+    """Check one configuration, or a table of them: limits, hazards, estimated time and the result."""
+    from catdesign.cli import sim_report
+    from catdesign.core.profile import read_profile
+    from catdesign.rules.case_results import CaseResult, Wanted, judge_case, unusable
+    from catdesign.rules.cases import COLUMNS
+
+    options = _cells({name: text for name, text in context.params.items() if name in COLUMNS or name in _SHORTHANDS})
+    if not (cases or options.keys() & {"example", "kernel", "policy", "l1"}):
+        raise InputError(
+            "nothing to check. Give --cases, or options such as --example 00_basic_matmul --l1 128x256x256."
+        )
+    rows = _rows(cases) if cases else None
+    catalog = open_catalog(catlass, ref, include, output_format)
+    progress = sim_report.Progress()
+    wanted = Wanted(execute, read_profile(calibration) if calibration else None, progress.tasks)
+    if rows is None:
+        result = judge_case(options, catalog, wanted)
+        progress.clear()
+        if result.status == 2:
+            raise InputError(result.findings[-1].message.en)
+        sim_report.print_case(result, output_format)
+        raise typer.Exit(result.status)
+
+    def results() -> Iterator[tuple["Row", CaseResult]]:
+        for row in rows:
+            progress.row(row.line)
+            cells = options | _cells(row.cells)
+            result = CaseResult((unusable(row.fault),)) if row.fault else judge_case(cells, catalog, wanted)
+            progress.clear()
+            yield row, result
+
+    raise typer.Exit(sim_report.print_cases(results(), output_format))
+
+
+def _cells(given: dict[str, str]) -> dict[str, str]:
+    spread = {column: given.get(short) for short, columns in _SHORTHANDS.items() for column in columns}
+    return {name: text for name, text in (*spread.items(), *given.items()) if text}
+
+
+def _rows(path: Path) -> Iterator["Row"]:
+    """A misspelt column would be passed over, and its rows judged on the example's values instead."""
+    from difflib import get_close_matches
+
+    from catdesign.core.csv_rows import read_rows
+    from catdesign.rules.cases import COLUMNS
+
+    known = [*COLUMNS, *_SHORTHANDS, "id"]
+    table = read_rows(path, known)
+    others = [name for name in table.header if name and name not in known]
+    absent = [name for name in COLUMNS if name not in table.header]
+    for name in others:
+        for meant in get_close_matches(name.lower()[:100], absent, 1, _LOOKALIKE):
+            message = f"unknown column {name!r} (did you mean {meant}?). Rename it, or remove it."
+            raise InputError(message, path, table.header_line)
+    if others:
+        typer.echo(f"note: these columns are not read: {', '.join(map(repr, others[:20]))}", err=True)
+    return table.rows
