@@ -15,7 +15,7 @@ from catdesign.request.building import build_request
 from catdesign.request.models import ANY_INPUT, AnswerFile, all_keys, general_key
 from catdesign.request.requirements import Fault, conflicts, needed_keys, why_unused
 from catdesign.request.values import did_you_mean
-from catdesign.request.yaml_text import MAX_BYTES, parse_tree
+from catdesign.request.yaml_text import FREE_TEXT_KEYS, MAX_BYTES, parse_tree
 
 MAX_FAULTS_SHOWN = 40
 
@@ -52,7 +52,7 @@ class Answers:
             key, equals, text = setting.partition("=")
             if not equals:
                 raise InputError(f"'{setting[:80]}' is not a setting. Write KEY=VALUE, such as a.dtype=fp16.")
-            is_nested = text.startswith(("[", "{")) and key not in ("description", "scenario", "constraints")
+            is_nested = text.startswith(("[", "{")) and key not in FREE_TEXT_KEYS
             flags = _from_tree({key: parse_tree(text) if is_nested else text or None}, None, keep_empty=True)
             if flags.strays:
                 raise InputError(flags.strays[0].message)
@@ -116,7 +116,7 @@ def nested(written: Mapping[str, Any]) -> dict[str, Any]:
 def _what_to_write(key: str) -> str:
     answer = all_keys()[general_key(key)]
     examples = f" Such as: {', '.join(answer.form.words[:6])}." if answer.form.words and key != "soc" else ""
-    return f"missing. {answer.meaning.split('. ')[0].rstrip('.').replace('`', '')}.{examples}"
+    return f"missing. {answer.gist}.{examples}"
 
 
 @cache

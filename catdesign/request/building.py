@@ -75,7 +75,7 @@ def _operands(file: AnswerFile, name: str, dtypes: Mapping[str, Any]) -> list[Op
     if answers is None:
         return [Operand(dtypes["qkv.dtype"])]
     scale = None
-    if answers.scale:
+    if answers.scale and answers.scale.per != "none":
         scale = Scale(**answers.scale.given() | {"dtype": dtypes.get(f"{name}.scale.dtype", DType.E8M0)})
         scale = scale._replace(size=None) if scale.per == "mx" else scale
     layouts = answers.layout or (_CONV_OUTPUT_LAYOUTS.get(file.kind or "", Layout.ROW),)

@@ -29,6 +29,11 @@ class Answer:
     def __init__(self, form: Form, meaning: str, also: str = "") -> None:
         self.form, self.meaning, self.other_names = form, meaning, also.split()
 
+    @property
+    def gist(self) -> str:
+        """The meaning's first sentence, for a terminal."""
+        return self.meaning.split(". ")[0].rstrip(".").replace("`", "")
+
     def __get_pydantic_core_schema__(self, source: object, handler: object) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.form.read)
 
@@ -54,7 +59,7 @@ _CLASS = Form(one(lambda text: str(parse_named(text))), "a class name")
 _TILE = Form(lambda raw: one(parse_tile)(_numbers_text(raw)), "`128x256x64`", json_types=("string", "array"))
 _SWIZZLE = Form(lambda raw: one(parse_swizzle)(_numbers_text(raw)), "`3x1`", json_types=("string", "array"))
 _KINDS = words(*get_args(Kind), matmul="gemm gemv", batched="batch bmm", grouped="group gmm", symm="symmetric")
-_GRANULARITIES = words(*get_args(Granularity), **{per: f"per_{per}" for per in get_args(Granularity)})
+_GRANULARITIES = words(*get_args(Granularity), "none", **{per: f"per_{per}" for per in get_args(Granularity)})
 
 DTypes = tuple[DType, ...] | None
 Axes = tuple[int, ...] | None
@@ -68,7 +73,9 @@ class Section(BaseModel):
 
 
 class ScaleAnswers(Section):
-    per: Annotated[Granularity | None, Answer(_GRANULARITIES, "What shares one scale.", "granularity")] = None
+    per: Annotated[str | None, Answer(_GRANULARITIES, "What shares one scale. Default: no scale.", "granularity")] = (
+        None
+    )
     dtype: Annotated[DTypes, Answer(_DTYPES, "The scale's type. For `mx`, e8m0 if left out.")] = None
     size: Annotated[
         int | None,

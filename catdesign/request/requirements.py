@@ -56,8 +56,8 @@ def needed_keys(file: AnswerFile) -> list[str]:
     if file.kind == "grouped" and file.at("group.axis") != "free":
         keys.append("group.list")
     for operand in OPERANDS:
-        if file.at(f"{operand}.scale"):
-            per = file.at(f"{operand}.scale.per")
+        per = file.at(f"{operand}.scale.per")
+        if file.at(f"{operand}.scale") and per != "none":
             is_sized = per in ("group", "block") and operand != "out"
             parts = {"per": True, "dtype": per != "mx", "size": is_sized}
             keys += [f"{operand}.scale.{part}" for part, is_needed in parts.items() if is_needed]
@@ -78,6 +78,8 @@ def why_unused(key: str, file: AnswerFile) -> str | None:
         return "the formula does not use this input; add it to the formula, or remove it"
     if key == "group.list" and file.at("group.axis") == "free":
         return "groups of free shapes have no group list; remove it"
+    if rest.startswith("scale.") and rest != "scale.per" and file.at(f"{section}.scale.per") == "none":
+        return f"{section}.scale.per is none; remove it"
     if rest == "scale.size" and file.at(f"{section}.scale.per") in ("tensor", "token", "channel"):
         return "applies only to a scale per group or per block; remove it"
     return None

@@ -13,17 +13,18 @@ from catdesign.core.text import ascii_form
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 12
 MAX_VALUES = 20_000  # with every alias written out
+FREE_TEXT_KEYS = ("description", "scenario", "constraints", "project_dir", "calibration")
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null")
 _PIECE = r"""(?imx)
-    ^(?P<key>(?P<indent>\ *)(?:description|scenario|constraints|project_dir|calibration))\ *[:：][\ \u3000]*
+    ^(?P<key>(?P<indent>\ *)(?:FREE_TEXT_KEYS))\ *[:：][\ \u3000]*
         (?P<prose>.*(?:\n(?:(?P=indent)\ .*|$))*)
     | (?P<quoted>"(?:[^"\\\n]|\\.)*"|'[^'\n]*')
     | (?<!\S)\#.*
     | (?P<colon>(?<![0-9０-９])：|：(?![0-9０-９])|(?<=[a-z_][0-9])：|(?<=[a-z_]):(?=[^\s:])(?<!::)(?![\\/]))
     | (?P<wide>[\u3000\xa0【】“”‘’，｛｝［］＃－：])
-"""
+""".replace("FREE_TEXT_KEYS", "|".join(FREE_TEXT_KEYS))
 _ASCII = {"【": "[", "】": "]", "“": '"', "”": '"', "‘": "'", "’": "'", "\u3000": " ", "\xa0": " "}
 
 

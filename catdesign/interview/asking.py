@@ -1,0 +1,106 @@
+"""Asking one question until its answer is sound."""
+
+from collections.abc import Sequence
+
+from catdesign.core.chips import parse_target
+from catdesign.core.errors import Refusal
+from catdesign.core.text import Text, neutral
+from catdesign.interview.menus import Changes, Option, State
+from catdesign.interview.prompts import Terminal
+from catdesign.interview.questions import Question
+from catdesign.interview.summary import value_text
+from catdesign.request.answers import Answers
+from catdesign.request.requirements import why_unused
+from catdesign.rules.hazards.composition import missing_architecture
+
+_TYPE_ANOTHER = Text("Type another...", "手动输入……")
+_NEEDED = Text("This answer is needed.", "此项为必填。")
+_FAULT = Text("{key}: {message}", "{key} 有误：{message}")
+_WITH_NEW_CODE = Text("{label}  (new code: {level})", "{label}（需新增代码：{level}）")
+
+
+def complaint(keys: Sequence[str], state: State) -> Text | None:
+    """What is wrong with the present answers to these keys."""
+    answers = state.answers
+    for fault in answers.faults:
+        if fault.key in keys:
+            return _NEEDED if fault.is_missing else _FAULT.fill(key=fault.key, message=fault.message)
+    if "soc" not in keys:
+        return None
+    try:
+        arch = parse_target(answers.file.soc or "").arch
+    except Refusal as refusal:
+        return refusal.findings[0].full_text()
+    return None if arch in state.offers.catalog.buffers else missing_architecture(arch).full_text()
+
+
+def ask(question: Question, state: State, terminal: Terminal, is_change: bool = False) -> Answers:
+    """For a change, the menu is not narrowed by the answer at hand or by those that follow from it."""
+    before = state.answers
+    spoilt = {fault.key for fault in before.faults} & {*question.keys}
+    freed = [key for key in before.written if key in question.keys or key.startswith(question.resets)]
+    base = state._replace(answers=before.changed(dict.fromkeys(freed if is_change else spoilt)))
+    options = _options(question, base) if question.menu else []
+    if options:
+        labels = [option.label for option in options] + [_TYPE_ANOTHER] * question.may_type
+        present = next((index for index, option in enumerate(options) if _holds(option.changes, before)), 0)
+        chosen = terminal.choose(question.prompt, labels, present)
+        if chosen < len(options):
+            changes = options[chosen].changes
+            return before if _holds(changes, before) else _applied(changes, base.answers, before)
+    if len(question.keys) > 1 and question.read is None:
+        # Nothing can be offered, so each key is typed, and a refusal will say what stands in the way.
+        for key in question.keys:
+            state = state._replace(answers=_typed(Question((key,), neutral(key)), state, terminal))
+        return state.answers
+    return _typed(question, state, terminal)
+
+
+def _holds(changes: Changes, answers: Answers) -> bool:
+    changed = answers.changed(changes).file
+    return all(key in answers.written and changed.at(key) == answers.file.at(key) for key in changes)
+
+
+def _applied(changes: Changes, base: Answers, before: Answers) -> Answers:
+    """Answers that the change has made pointless go with it."""
+    after = base.changed(changes)
+    pointless = [key for key in after.written if why_unused(key, after.file) and not why_unused(key, before.file)]
+    return after.changed(dict.fromkeys(key for key in pointless if key not in changes))
+
+
+def _options(question: Question, state: State) -> list[Option]:
+    """Those that lead to a design. If none does, the fault lies in another answer, and a refusal will name it."""
+    candidates = question.menu(state) if question.menu else []
+    given = state.answers.written
+    candidates = [
+        option._replace(changes={key: given.get(key, value) for key, value in option.changes.items()})
+        if "formula" in question.keys
+        else option
+        for option in candidates
+        if all(_holds({key: option.changes[key]}, state.answers) for key in question.keys if key in given)
+    ]
+    options = []
+    for option in candidates:
+        level = state.offers.extension(state.answers.changed(option.changes))
+        if level and level != "none" and "formula" in question.keys:
+            option = option._replace(label=_WITH_NEW_CODE.fill(label=option.label, level=level))
+        options += [option] if level else []
+    return options or candidates
+
+
+def _typed(question: Question, state: State, terminal: Terminal) -> Answers:
+    key = question.keys[0]
+    text = question.show(state) if question.show else value_text(state.answers.written.get(key, ""))
+    while True:
+        text = terminal.type(question.prompt, text, question.hint, question.completions)
+        try:
+            changes = question.read(text, state) if question.read else {key: text or None}
+        except ValueError as error:
+            terminal.say(_FAULT.fill(key=key.partition(".")[0], message=error), "red")
+            continue
+        trial = state.answers.changed(changes)
+        fault = complaint(question.keys, state._replace(answers=trial))
+        if fault is None:
+            return _applied(changes, state.answers, state.answers)
+        terminal.say(fault, "red")
+        text = question.suggest(text) if question.suggest and text else text

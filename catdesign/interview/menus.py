@@ -1,0 +1,214 @@
+"""The candidates of each menu, and readers for lines that answer several keys."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+from catdesign.core.dtypes import parse_dtype
+from catdesign.core.problem import dimension_names
+from catdesign.core.text import Text, ascii_form, neutral
+from catdesign.interview.offers import Offers
+from catdesign.request.answers import Answers
+from catdesign.request.models import all_keys, general_key
+from catdesign.request.requirements import CONV_AXES
+
+Changes = Mapping[str, Any]  # answers by key; None removes one
+
+
+class State(NamedTuple):
+    answers: Answers
+    offers: Offers
+    start: str | None = None
+
+
+class Option(NamedTuple):
+    label: Text
+    changes: Changes
+
+
+_MEANINGS = {
+    "scale.per=none": Text("no scale", "无 Scale"),
+    "scale.per=tensor": Text("one scale for the whole tensor", "整个张量一个 Scale"),
+    "scale.per=token": Text("one for each row of A", "A 的每行一个"),
+    "scale.per=channel": Text("one for each column of B", "B 的每列一个"),
+    "scale.per=group": Text("one for each group along K", "沿 K 轴每组一个"),
+    "scale.per=block": Text("one for each block", "每个块一个"),
+    "scale.per=mx": Text("one e8m0 for each 32 values along K", "沿 K 轴每 32 个元素一个 e8m0"),
+    "zero_point=none": Text("q x scale", "q x scale"),
+    "zero_point=subtract": Text("(q - zero point) x scale", "(q - 零点) x scale"),
+    "zero_point=add": Text("(q + offset) x scale", "(q + 偏移) x scale"),
+    "axis=m": Text("rows of A, as in an MoE forward pass", "切分 A 的行，如 MoE 前向"),
+    "axis=k": Text("the summed axis, as in a weight gradient", "切分累加轴，如权重梯度"),
+    "axis=free": Text("each group has its own M, N and K", "每组有各自的 M、N、K"),
+    "list=cumsum": Text("running totals: [8, 12, 20]", "前缀和：[8, 12, 20]"),
+    "list=counts": Text("the size of each group: [8, 4, 8]", "每组的大小：[8, 4, 8]"),
+    "side=left": Text("A is the square matrix", "A 是方阵"),
+    "side=right": Text("B is the square matrix", "B 是方阵"),
+    "shape=MN": Text("a matrix like the output", "与输出同形的矩阵"),
+    "shape=N": Text("a value for each column", "每列一个值"),
+    "shape=M": Text("a value for each row", "每行一个值"),
+    "shape=scalar": Text("one number", "标量"),
+    "page=none": Text("the cache has no pages", "不分页"),
+}
+_STORED = {
+    "row": Text("stored [{rows}, {columns}]", "按 [{rows}, {columns}] 存放"),
+    "col": Text("stored [{columns}, {rows}]", "按 [{columns}, {rows}] 存放"),
+    "zN": Text("NZ made from [{rows}, {columns}]", "由 [{rows}, {columns}] 转成的 NZ"),
+    "nZ": Text("NZ made from [{columns}, {rows}]", "由 [{columns}, {rows}] 转成的 NZ"),
+}
+_IN_ONE = Text("{what}, in one operator", "{what}（同一个算子）")
+# `P` stands for the product. The names have the shapes below.
+_FORMULAS = (
+    *("P", "P + bias", "relu(P)", "relu(P + bias)", "gelu_tanh(P)", "gelu_tanh(P + bias)", "gelu_erf(P)"),
+    *("silu(P)", "silu(P + bias)", "swiglu(P)", "P + x", "alpha * P", "alpha * P + beta * x"),
+)
+_INPUT_SHAPES = {"bias": "N", "x": "MN", "alpha": "scalar", "beta": "scalar"}
+_USUAL_VALUES = {
+    "dtype": ("fp32", "fp16", "bf16", "int32"),
+    "group.dtype": ("int64", "int32"),
+    "structure.transpose": ("false", "true"),
+    "structure.unit_diagonal": ("false", "true"),
+}
+
+
+def _described(value: str, meaning: Text | None) -> Text:
+    return (
+        Text("{value}: {meaning}", "{value}：{meaning}").fill(value=value, meaning=meaning)
+        if meaning
+        else neutral(value)
+    )
+
+
+def key_options(key: str, state: State) -> list[Option]:
+    """What the recipes name, or else every value that the key can have."""
+    offers = state.offers.matching(state.answers)
+    values = state.offers.values(state.answers, key)
+    if not offers or any(key not in offer for offer in offers):
+        usual = _USUAL_VALUES.get(key) or _USUAL_VALUES.get(key.rpartition(".")[2])
+        values = list(dict.fromkeys([*values, *(usual or all_keys()[general_key(key)].form.words)]))
+    options = []
+    for value in values:
+        meaning = next((text for ending, text in _MEANINGS.items() if f"{key}={value}".endswith(ending)), None)
+        options.append(Option(_described(value, meaning), {key: value}))
+    return options
+
+
+def input_dtype_options(key: str, state: State) -> list[Option]:
+    outputs = [str(dtype) for dtype in state.answers.file.at("out.dtype") or ()]
+    like_output = Option(neutral(" / ".join(outputs)), {key: outputs if len(outputs) > 1 else "".join(outputs)})
+    return [like_output, *(option for option in key_options(key, state) if option != like_output)]
+
+
+def dtype_keys(state: State) -> tuple[str, ...]:
+    is_attention = state.answers.file.kind in ("attention", "mla")
+    return ("qkv.dtype", "out.dtype") if is_attention else ("a.dtype", "b.dtype", "out.dtype")
+
+
+def dtype_options(state: State) -> list[Option]:
+    keys = dtype_keys(state)
+    rows = dict.fromkeys(
+        row for offer in state.offers.matching(state.answers) for row in product(*map(offer.__getitem__, keys))
+    )
+    if state.start == "quantised":
+        rows = {row: None for row in rows if min(parse_dtype(name).bits for name in row) <= 8 and row[-1] != "int32"}
+    # Those that keep their type come first.
+    options = [
+        Option(neutral(f"{' x '.join(row[:-1])} -> {row[-1]}"), dict(zip(keys, row, strict=True)))
+        for row in sorted(rows, key=lambda row: len(set(row)) > 1 and row[-1] != "int32")
+    ]
+    if all((name,) * len(keys) in rows for name in ("fp16", "bf16")):
+        both = _IN_ONE.fill(what=Text("fp16 and bf16", "fp16 与 bf16"))
+        options.insert(2, Option(both, dict.fromkeys(keys, ["fp16", "bf16"])))  # noqa: RUF024
+    return options
+
+
+def layout_options(state: State) -> list[Option]:
+    offers = state.offers.matching(state.answers)
+    pairs = dict.fromkeys(pair for offer in offers for pair in product(offer["a.layout"], offer["b.layout"]))
+
+    def stored(layout: str, rows: str, columns: str) -> Text:
+        meaning = _STORED.get(layout)
+        named = Text("{layout} ({meaning})", "{layout}（{meaning}）")
+        return (
+            named.fill(layout=layout, meaning=meaning.fill(rows=rows, columns=columns)) if meaning else neutral(layout)
+        )
+
+    options = [
+        Option(
+            Text("A {a}, B {b}", "A {a}，B {b}").fill(a=stored(a, "M", "K"), b=stored(b, "K", "N")),
+            {"a.layout": a, "b.layout": b},
+        )
+        for a, b in sorted(pairs, key=lambda pair: pair[0] != "row")
+    ]
+    if set(product(("row", "col"), repeat=2)) <= pairs.keys():
+        either = _IN_ONE.fill(what=Text("Every transpose of A and B", "A、B 均可转置"))
+        options.insert(2, Option(either, {"a.layout": ["row", "col"], "b.layout": ["row", "col"]}))
+    return options
+
+
+def formula_options(state: State) -> list[Option]:
+    is_conv = state.answers.file.kind in CONV_AXES
+    options = []
+    for pattern in _FORMULAS:
+        formula = (
+            pattern.replace("P", "conv(a, b)") if is_conv else pattern.replace("* P", "* (P)").replace("P", "a @ b")
+        )
+        shapes = {
+            f"inputs.{name}.shape": shape
+            for name, shape in _INPUT_SHAPES.items()
+            if name in re.findall(r"\w+", pattern)
+        }
+        notes = ", ".join(
+            f"{key.split('.')[1]} [{', '.join(shape)}]" for key, shape in shapes.items() if shape != "scalar"
+        )
+        options.append(Option(neutral(f"{formula:<28}{notes}".rstrip()), {"formula": formula, **shapes}))
+    return options
+
+
+def shape_keys(state: State) -> tuple[str, ...]:
+    return tuple(f"shape.{name}" for name in dimension_names(state.answers.file.kind or "matmul"))
+
+
+def _items(text: str) -> list[str]:
+    """A comma with no space after it may be a thousands mark, so it separates only before a name."""
+    joined = re.sub(r"\s*(\.{2,3}|[~=:]|(?<=\w) - |<=|>=)\s*", lambda mark: mark[1].strip(), ascii_form(text).lower())
+    return [item for item in re.split(r"\s*[×;、]\s*|\s+[x*]\s+|(?<=[0-9km])[x*]|,\s+|,(?=[a-z])|\s+", joined) if item]
+
+
+def read_shape(text: str, state: State) -> Changes:
+    """`m=1..8192 n=4096`, or one size for each dimension in order. What is left out is open."""
+    keys, items = shape_keys(state), _items(text)
+    named = [re.fullmatch(r"([a-z_]+)(?:[=:]|(?=[<>]=))(.+)", item) for item in items]
+    pairs = {f"shape.{match[1]}": match[2] for match in named if match}
+    if not pairs and len(items) == len(keys):
+        return dict(zip(keys, items, strict=True))
+    if len(pairs) < len(items) or not pairs.keys() <= set(keys):
+        names = [key.removeprefix("shape.") for key in keys]
+        raise ValueError(f"give {len(keys)} sizes with spaces ({' '.join(names)}), or name them: {names[0]}=1..8192")
+    return dict.fromkeys(keys, "open") | pairs
+
+
+def show_shape(state: State) -> str:
+    spans = {key: state.answers.written.get(key) for key in shape_keys(state)}
+    return " ".join(f"{key.removeprefix('shape.')}={span}" for key, span in spans.items() if span)
+
+
+def varying(state: State) -> list[str]:
+    """The dimensions that were given as a range."""
+    spans = {key: state.answers.file.at(key) for key in shape_keys(state)}
+    return [key.removeprefix("shape.") for key, span in spans.items() if span and span.high and not span.is_fixed]
+
+
+def read_typical(text: str, state: State) -> Changes:
+    """Sizes of the first dimension that varies (`1 2048`), or whole shapes (`m=1 n=64; m=2048`)."""
+    if "=" not in ascii_form(text):
+        name = next(iter(varying(state)), shape_keys(state)[0].removeprefix("shape."))
+        return {"typical": [{name: size} for size in _items(text)] or None}
+    shapes = [[item.partition("=") for item in _items(part)] for part in ascii_form(text).split(";")]
+    return {"typical": [{name: size for name, _, size in shape} for shape in shapes if shape]}
+
+
+def show_typical(state: State) -> str:
+    shapes = state.answers.file.typical or ()
+    return "; ".join(" ".join(f"{name}={size}" for name, size in shape.items()) for shape in shapes)

@@ -1,0 +1,170 @@
+"""The questions, as data. One is asked when its answer is missing or wrong, or when its condition holds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from catdesign.core.chips import FAMILIES, find_target
+from catdesign.core.formula import FUNCTIONS
+from catdesign.core.text import Text, neutral
+from catdesign.interview import menus
+from catdesign.interview.menus import Changes, Option, State
+from catdesign.request.models import all_keys, general_key
+from catdesign.request.names import suggest_op_name
+from catdesign.request.requirements import ATTENTION_KINDS, OPERANDS, why_unused
+from catdesign.request.values import soc_names
+
+
+class Question(NamedTuple):
+    keys: tuple[str, ...]
+    prompt: Text
+    menu: Callable[[State], list[Option]] | None = None
+    read: Callable[[str, State], Changes] | None = None  # for a typed answer; by default the text answers the key
+    show: Callable[[State], str] | None = None  # the present answer, in the form that `read` takes
+    hint: Text | None = None
+    completions: Sequence[str] = ()
+    is_asked: bool = False  # even though a design could do without the answer
+    may_type: bool = False  # beside the menu
+    resets: tuple[str, ...] = ()  # the starts of keys that are asked anew when this answer changes
+    suggest: Callable[[str], str] | None = None  # a repair for a wrong answer
+
+
+_PROMPTS = {
+    "scale.per": Text("Scale granularity of {name}", "{name} 的 Scale 粒度"),
+    "scale.dtype": Text("Type of the scale of {name}", "{name} 的 Scale 数据类型"),
+    "scale.size": Text("Elements along K that share a scale of {name}", "{name} 沿 K 轴共用一个 Scale 的元素个数"),
+    "scale.zero_point": Text("Zero point of {name}", "{name} 的零点"),
+    "inputs.shape": Text("Shape of {name}", "{name} 的 Shape"),
+    "inputs.dtype": Text("Type of {name}", "{name} 的数据类型"),
+    "group.axis": Text("What do the groups divide?", "按哪个轴分组？"),
+    "group.count": Text("Number of groups", "分组个数"),
+    "group.list": Text("What does the group list hold?", "groupList 中存放的是什么？"),
+    "group.dtype": Text("Type of the group list", "groupList 的数据类型"),
+    "attention.heads": Text("Query heads", "Q 的头数"),
+    "attention.kv_heads": Text("Key and value heads", "KV 的头数"),
+    "attention.qk_dim": Text(
+        "Size of a Q or K head (MLA: without the rotary part)", "Q/K 的 Head 维度（MLA 不含 RoPE 部分）"
+    ),
+    "attention.v_dim": Text("Size of a V head", "V 的 Head 维度"),
+    "attention.rope_dim": Text("Size of the rotary part", "RoPE 部分的维度"),
+    "attention.page": Text("Tokens in a page of the KV cache", "KV Cache 每页的 Token 数"),
+    "attention.max_pages": Text("Pages in the pool (empty if not fixed)", "KV Cache 的总页数（不固定则留空）"),
+    "attention.mask": Text("Mask", "Mask 类型"),
+    "conv.filter": Text("Filter size, such as 3 or 3x5", "卷积核大小，如 3 或 3x5"),
+    "conv.stride": Text("Stride", "步长"),
+    "conv.pad": Text("Padding on each side", "每侧的 Padding"),
+    "conv.dilation": Text("Dilation (empty for 1)", "膨胀系数（留空为 1）"),
+    "structure.side": Text("Which operand is the square one?", "哪个输入是方阵？"),
+    "structure.triangle": Text("Which triangle is stored?", "存放的是哪个三角？"),
+    "structure.transpose": Text("Use its transpose?", "是否使用它的转置？"),
+    "structure.unit_diagonal": Text("Take its diagonal as ones?", "对角线是否按 1 处理？"),
+    "structure.sparsity": Text("Sparsity of B", "B 的稀疏模式"),
+}
+_OTHER_KEY = Text("{key}: {meaning}", "{key}（{meaning}）")
+_WITH_MENU = ("attention.page",)
+
+
+def about_key(key: str, is_asked: bool = False) -> Question:
+    """A question for any key of the answer file."""
+    answer, (section, *middle, last) = all_keys()[general_key(key)], ["", *key.split(".")][-3:]
+    if key.startswith("inputs."):
+        prompt = _PROMPTS.get(f"inputs.{last}", neutral(key)).fill(name=middle[0])
+    elif middle == ["scale"]:
+        prompt = _PROMPTS[f"scale.{last}"].fill(
+            name=section.upper() if section != "out" else Text("the output", "输出")
+        )
+    else:
+        prompt = _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=answer.gist)
+    has_menu = (answer.form.words and key != "soc") or "boolean" in answer.form.json_types or key in _WITH_MENU
+    options = menus.input_dtype_options if general_key(key) == "inputs.NAME.dtype" else menus.key_options
+    resets = (f"{section}.scale.",) if key.endswith("scale.per") else ()
+    return Question((key,), prompt, partial(options, key) if has_menu else None, is_asked=is_asked, resets=resets)
+
+
+def _chips(state: State) -> list[str]:
+    archs = state.offers.catalog.buffers
+    names = [name for name in soc_names() if (target := find_target(name)) and target.arch in archs]
+    return sorted(names, key=lambda name: (name not in FAMILIES, "350" in name))
+
+
+def opening_questions(state: State) -> Iterator[Question]:
+    yield Question(
+        ("op_name",),
+        Text("Operator name", "算子名"),
+        hint=Text("snake_case, containing catlass", "snake_case，须包含 catlass"),
+        suggest=suggest_op_name,
+    )
+    yield Question(
+        ("soc",),
+        Text("Chip or family", "目标芯片或系列"),
+        hint=Text("such as 910B3, A3 or 950PR; Tab lists them", "如 910B3、A3、950PR；按 Tab 列出全部"),
+        completions=_chips(state),
+    )
+
+
+def _operand_questions(state: State) -> Iterator[Question]:
+    answers, offers = state.answers, state.offers
+    scales = tuple(f"{role}.scale." for role in OPERANDS)
+    yield Question(
+        menus.dtype_keys(state), Text("Data types", "数据类型"), menus.dtype_options, resets=(*scales, "inputs.")
+    )
+    if answers.file.kind in ATTENTION_KINDS:
+        return
+    for role in OPERANDS:
+        per = answers.file.at(f"{role}.scale.per")
+        yield about_key(f"{role}.scale.per", is_asked=bool({*offers.values(answers, f"{role}.scale.per")} - {"none"}))
+        if per not in (None, "none"):
+            key = f"{role}.scale.zero_point"
+            yield from (about_key(f"{role}.scale.{part}") for part in ("dtype", "size"))
+            yield about_key(key, is_asked=any(key not in offer for offer in offers.matching(answers)))
+    yield Question(("a.layout", "b.layout"), Text("Layouts", "数据布局"), menus.layout_options)
+    yield Question(
+        ("formula",),
+        Text("Formula", "计算公式"),
+        menus.formula_options,
+        hint=Text("around a @ b, such as sigmoid(a @ b + bias) * x", "围绕 a @ b 书写，如 sigmoid(a @ b + bias) * x"),
+        completions=tuple(FUNCTIONS),
+        is_asked=True,
+        may_type=True,
+        resets=("inputs.",),
+    )
+    for name in answers.file.formula.input_names if answers.file.formula else ():
+        yield from (about_key(f"inputs.{name}.{part}") for part in ("shape", "dtype"))
+
+
+def operator_questions(state: State) -> Iterator[Question]:
+    """In the order in which they are asked, once the family is known."""
+    file = state.answers.file
+    yield about_key("group.axis")
+    yield from _operand_questions(state)
+    is_asked = {
+        "group.dtype": file.at("group.axis") != "free",
+        "attention.page": True,
+        "attention.max_pages": bool(file.at("attention.page")),
+        **dict.fromkeys(("conv.dilation", "structure.transpose", "structure.unit_diagonal"), True),
+    }
+    for key in _PROMPTS:
+        if key in all_keys() and key != "group.axis" and not why_unused(key, file):
+            yield about_key(key, is_asked.get(key, False))
+    keys = menus.shape_keys(state)
+    names = " ".join(key.removeprefix("shape.") for key in keys)
+    yield Question(
+        keys,
+        Text("Sizes ({names})", "Shape（{names}）").fill(names=names),
+        read=menus.read_shape,
+        show=menus.show_shape,
+        hint=Text(
+            "each a size, a range such as 1..8192, or open; empty: all open",
+            "每项为定值、范围（如 1..8192）或 open；留空表示全部不限",
+        ),
+        is_asked=True,
+    )
+    varying = menus.varying(state)
+    yield Question(
+        ("typical",),
+        Text("Values of {name} to be fastest on", "{name} 的典型取值").fill(name=next(iter(varying), names.split()[0])),
+        read=menus.read_typical,
+        show=menus.show_typical,
+        hint=Text("such as 1 2048; empty: the whole range alike", "如 1 2048；留空表示整个范围同等对待"),
+        is_asked=bool(varying) and "m" in names.split(),
+    )

@@ -1,0 +1,85 @@
+"""Saving an interview's answers, never over someone's writing."""
+
+import os
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from catdesign.core.errors import InputError
+from catdesign.core.files import read_text, write_atomically
+from catdesign.core.text import ascii_form
+from catdesign.document import stamp
+from catdesign.request.answers import Answers, nested
+from catdesign.request.models import all_keys, general_key
+from catdesign.request.values import FORMAT_VERSION
+from catdesign.request.yaml_text import FREE_TEXT_KEYS, MAX_BYTES
+
+_HEADING = "# Answers for `catdesign new --answers`. Edit them freely; an edited file is never replaced unasked."
+
+
+def stated(answers: Answers) -> dict[str, Any]:
+    """The answers in the manual's order, without those that only say that there is no scale."""
+    order = list(all_keys())
+
+    def place(key: str) -> tuple[int, str, int]:
+        index = order.index(general_key(key))
+        return (
+            (order.index("inputs.NAME.shape"), key.split(".")[1], index)
+            if key.startswith("inputs.")
+            else (index, "", 0)
+        )
+
+    keys = [key for key in answers.written if not (key.endswith(".scale.per") and answers.file.at(key) == "none")]
+    return {key: answers.written[key] for key in sorted(keys, key=place)}
+
+
+def _plain(value: Any) -> Any:
+    """Numbers and truths, which answers hold as text, are written without quotes."""
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if not isinstance(value, str):
+        return value and [_plain(item) for item in value]
+    text = ascii_form(value)
+    is_number = text.isascii() and text.isdigit() and len(text) < 20 and str(int(text)) == text
+    return int(text) if is_number else {"true": True, "false": False}.get(text, text)
+
+
+def answers_text(answers: Answers, folder: Path) -> str:
+    written = {key: value if key in FREE_TEXT_KEYS else _plain(value) for key, value in stated(answers).items()}
+    if (profile := answers.file.calibration) and not Path(profile).expanduser().is_absolute():
+        origin = answers.path.parent if answers.path else Path()
+        written["calibration"] = Path(os.path.relpath(origin / profile, folder)).as_posix()
+    tree = nested({"format_version": FORMAT_VERSION} | written)
+    body = "".join(
+        yaml.safe_dump({key: value}, sort_keys=False, allow_unicode=True, width=120, default_flow_style=style)
+        for key, value in tree.items()
+        for style in [False if isinstance(value, str | int) else None]
+    )
+    return stamp.seal(f"{_HEADING}\n# {stamp.blank('answers')}\n{body}")
+
+
+def _is_replaceable(path: Path) -> bool:
+    try:
+        return stamp.is_untouched(read_text(path, MAX_BYTES))
+    except InputError:
+        return False
+
+
+def usual_path(answers: Answers, out_dir: Path | None) -> Path:
+    name = answers.op_name
+    folder = out_dir or Path(answers.file.project_dir or (f"ops/{name}" if name else ".")).expanduser()
+    return folder / f"{name or 'unnamed'}.answers.yaml"
+
+
+def save(answers: Answers, path: Path, is_finished: bool, force: bool) -> Path:
+    """Returns the path that was used. Unfinished answers replace only the file that they came from."""
+    text = answers_text(answers, path.parent)
+    is_source = answers.path is not None and answers.path.resolve() == path.resolve()
+    if path.exists() and not ((force or _is_replaceable(path)) and (is_finished or is_source)):
+        # The suffix keeps it out of a run over the folder, where two files would claim one operator.
+        spares = (path.with_name(f"{path.name}.new{number if number > 1 else ''}") for number in count(1))
+        path = next(spare for spare in spares if not spare.exists())
+    write_atomically(path, text)
+    return path

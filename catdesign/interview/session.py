@@ -1,0 +1,218 @@
+"""The interview: ask what is missing, design, show the result, and let any answer be changed."""
+
+import os
+from pathlib import Path
+
+from catdesign.catalog.catalog import Catalog
+from catdesign.core.chips import parse_target
+from catdesign.core.design import Design
+from catdesign.core.errors import InputError, Refusal
+from catdesign.core.findings import Finding
+from catdesign.core.text import Language, Text, neutral
+from catdesign.interview import saving
+from catdesign.interview.asking import ask, complaint
+from catdesign.interview.menus import State
+from catdesign.interview.offers import Offers
+from catdesign.interview.prompts import Terminal
+from catdesign.interview.questions import Question, about_key, opening_questions, operator_questions
+from catdesign.interview.starts import STARTS, beneath, example_answers
+from catdesign.interview.summary import answer_rows, design_rows, value_text
+from catdesign.request.answers import Answers, to_request
+from catdesign.request.models import ANY_INPUT, all_keys, general_key
+from catdesign.request.requirements import needed_keys, why_unused
+from catdesign.request.yaml_text import FREE_TEXT_KEYS
+from catdesign.rules.pipeline import design
+
+_START = Text("What are you designing?", "要设计哪类算子？")
+_FROM_EXAMPLE = Text("Start from a catlass example...", "从 catlass 样例开始……")
+_EXAMPLE = Text("Example", "样例")
+_NEXT = Text("What next?", "下一步？")
+_WRITE = Text("Write the design", "生成设计文档")
+_CHANGE = Text("Change an answer", "修改某个回答")
+_QUIT = Text("Save the answers and quit", "保存回答并退出")
+_WHICH = Text("Which answer?", "修改哪一项？")
+_OTHER_KEY = Text("Another key (description, cores, pin...)", "其他配置项（description、cores、pin……）")
+_BACK = Text("None; go back", "不修改，返回")
+_REFUSED = Text("No design: {cause}", "无法生成设计：{cause}")
+_SAVED = Text("The answers are in {path}.", "回答已保存到 {path}。")
+_RESUME = Text("To go on: catdesign new --answers {path}", "继续填写：catdesign new --answers {path}")
+_KEPT = Text(
+    "{path} holds other answers or your own edits, and was left as it is.", "{path} 中有其他回答或手工修改，未被覆盖。"
+)
+_UNSAVED = Text("{path} cannot be written ({cause}). These are the answers:", "无法写入 {path}（{cause}），回答如下：")
+
+# Answers that outlast a change of family.
+_GENERAL_KEYS = ("op_name", "soc", "cores", "lang", "max_extension", "max_branches", "fixed_sum_order", *FREE_TEXT_KEYS)
+# The answers behind the Choice fields that a finding can be about.
+_KEYS_BEHIND = {
+    "dtype_bias": "inputs.bias.dtype",
+    "epilogue": "formula",
+    "dtype_c": "out.dtype",
+    "tile_copy": "formula",
+}
+
+
+def run_interview(answers: Answers, catalog: Catalog, out_dir: Path | None, force: bool = False) -> Design:
+    """Saves the answers however it ends. Raises KeyboardInterrupt if the user leaves without a design."""
+    if "lang" not in answers.written and _locale_language() == "zh":
+        answers = answers.changed({"lang": "zh"})
+    interview = Interview(State(answers, Offers(catalog)), Terminal(answers.file.lang or "en"))
+    result = None
+    try:
+        result = interview.run()
+    except EOFError:
+        raise KeyboardInterrupt from None
+    finally:
+        if result or interview.state.answers.written != answers.written:
+            interview.save(out_dir, is_finished=result is not None, force=force)
+    return result
+
+
+def _locale_language() -> Language:
+    name = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    return "zh" if name.startswith("zh") else "en"
+
+
+class Interview:
+    def __init__(self, state: State, terminal: Terminal) -> None:
+        self.state, self.terminal = state, terminal
+        self.asked: set[str] = set()
+
+    def run(self) -> Design:
+        led_back: set[tuple[str, ...]] = set()
+        while True:
+            self._ask_what_is_open()
+            try:
+                result = design(to_request(self.state.answers), self.state.offers.catalog)
+            except InputError as error:
+                # Every answer has been validated, which leaves the file that `calibration` names.
+                self.terminal.say(neutral(str(error)), "red")
+                self._ask(about_key("calibration"), is_change=True)
+                continue
+            except Refusal as refusal:
+                for finding in refusal.findings:
+                    self.terminal.say(_REFUSED.fill(cause=finding.full_text()), "red")
+                culprit = self._culprit(refusal.findings[0])
+                if culprit and culprit.keys not in led_back:
+                    led_back.add(culprit.keys)
+                    self._ask(culprit, is_change=True)
+                else:
+                    self._go_on_with([_CHANGE, _QUIT])
+                continue
+            led_back.clear()
+            self.terminal.show([*answer_rows(self.state.answers), (neutral(""), neutral("")), *design_rows(result)])
+            if self._go_on_with([_WRITE, _CHANGE, _QUIT]):
+                return result
+
+    def save(self, out_dir: Path | None, is_finished: bool, force: bool) -> None:
+        answers = self.state.answers
+        usual = saving.usual_path(answers, out_dir)
+        try:
+            path = saving.save(answers, usual, is_finished, force)
+        except OSError as error:
+            self.terminal.say(_UNSAVED.fill(path=usual, cause=error.strerror), "red")
+            self.terminal.say(neutral(saving.answers_text(answers, Path())))
+            return
+        if path != usual:
+            self.terminal.say(_KEPT.fill(path=usual), "yellow")
+        self.terminal.say((_SAVED if is_finished else _RESUME).fill(path=path))
+
+    def _go_on_with(self, steps: list[Text]) -> bool:
+        """Whether to write the design."""
+        step = steps[self.terminal.choose(_NEXT, steps)]
+        if step is _QUIT:
+            raise KeyboardInterrupt
+        if step is _CHANGE:
+            self._change()
+        return step is _WRITE
+
+    def _ask(self, question: Question, is_change: bool = False) -> None:
+        before = self.state.answers.written
+        self.state = self.state._replace(answers=ask(question, self.state, self.terminal, is_change))
+        self.asked = (self.asked - (before.keys() - self.state.answers.written.keys())) | {*question.keys}
+
+    def _next_of(self, questions: list[Question]) -> bool:
+        """Ask the first that is open, if one is."""
+        written = self.state.answers.written
+        for question in questions:
+            fault = complaint(question.keys, self.state)
+            unasked = any(key not in written and key not in self.asked for key in question.keys)
+            if fault or (question.is_asked and unasked):
+                if fault and all(key in written for key in question.keys):
+                    self.terminal.say(fault, "red")
+                self._ask(question)
+                return True
+        return False
+
+    def _ask_what_is_open(self) -> None:
+        while self._next_of(list(opening_questions(self.state))):
+            pass
+        written = self.state.answers.written
+        if "kind" in {fault.key for fault in self.state.answers.faults} or not written.keys() & {"kind", "a.dtype"}:
+            self._start(self.state.answers.changed({"kind": None}))
+        while True:
+            # A wrong answer that no question covers comes first, since it would empty every menu.
+            questions = list(operator_questions(self.state))
+            covered = {key for question in questions for key in question.keys}
+            others = [about_key(fault.key) for fault in self.state.answers.faults if fault.key not in covered]
+            if not self._next_of([*(question._replace(menu=None) for question in others), *questions]):
+                return
+
+    def _start(self, given: Answers) -> None:
+        offers = self.state.offers
+        names = [name for name, start in STARTS.items() if offers.extension(beneath(given, start.answers))] or [*STARTS]
+        arch = parse_target(given.file.soc or "").arch
+        examples = [name for name, each in offers.catalog.examples.items() if each.arch == arch and each.kernels]
+        while True:
+            chosen = self.terminal.choose(
+                _START, [STARTS[name].label for name in names] + [_FROM_EXAMPLE] * bool(examples)
+            )
+            if chosen < len(names):
+                self.state = State(beneath(given, STARTS[names[chosen]].answers), offers, names[chosen])
+                return
+            example = examples[self.terminal.choose(_EXAMPLE, [neutral(name) for name in examples])]
+            try:
+                self.state = State(beneath(given, example_answers(example, offers.catalog)), offers)
+                return
+            except Refusal as refusal:
+                self.terminal.say(refusal.findings[0].full_text(), "red")
+
+    def _answered(self) -> list[Question]:
+        answers = self.state.answers
+        relevant = {*saving.stated(answers), *needed_keys(answers.file)}
+        questions = [*opening_questions(self.state), *operator_questions(self.state)]
+        covered = {"kind", "format_version", *(key for question in questions for key in question.keys)}
+        others = [about_key(key)._replace(menu=None) for key in saving.stated(answers) if key not in covered]
+        return [question for question in questions if question.is_asked or relevant & {*question.keys}] + others
+
+    def _change(self) -> None:
+        answers, questions = self.state.answers, self._answered()
+
+        def label(question: Question) -> Text:
+            present = " ".join(value_text(answers.written[key]) for key in question.keys if key in answers.written)
+            return Text("{prompt}: {present}", "{prompt}：{present}").fill(prompt=question.prompt, present=present[:36])
+
+        chosen = self.terminal.choose(_WHICH, [*map(label, questions), _START, _OTHER_KEY, _BACK])
+        if chosen < len(questions):
+            self._ask(questions[chosen], is_change=True)
+        elif chosen == len(questions):
+            self.asked.clear()
+            self._start(answers.changed({key: None for key in answers.written if key not in _GENERAL_KEYS}))
+        elif chosen == len(questions) + 1:
+            taken = {"kind", "format_version", *(key for question in questions for key in question.keys)}
+            names = answers.file.inputs or ()
+            keys = [
+                key.replace(ANY_INPUT, name) for key in all_keys() for name in (names if ANY_INPUT in key else [""])
+            ]
+            keys = [key for key in keys if key not in taken and not why_unused(key, answers.file)]
+            labels = [neutral(f"{key:<20} {all_keys()[general_key(key)].gist}"[:74]) for key in keys]
+            self._ask(about_key(keys[self.terminal.choose(_WHICH, labels)]), is_change=True)
+
+    def _culprit(self, finding: Finding) -> Question | None:
+        about = finding.about or ""
+        starts = (_KEYS_BEHIND.get(about, about), f"pin.{about}", f"shape.{about}") if about else ()
+        for start in starts:
+            for question in self._answered():
+                if any(f"{key}.".startswith(f"{start}.") for key in question.keys):
+                    return question
+        return about_key(about) if general_key(about) in all_keys() and about != "kind" else None

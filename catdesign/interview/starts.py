@@ -1,0 +1,93 @@
+"""Where an interview can begin: a family, a preset, or a catlass example."""
+
+from typing import Any, NamedTuple
+
+from catdesign.catalog.catalog import Catalog
+from catdesign.core.errors import InputError, Refusal
+from catdesign.core.problem import Problem
+from catdesign.core.text import Text, spelling_key
+from catdesign.request.answers import Answers
+from catdesign.request.requirements import OPERANDS
+from catdesign.request.values import did_you_mean
+from catdesign.rules.cases import find_example, own_tiling_kind, read_case
+
+UNSCALED = {f"{operand}.scale.per": "none" for operand in OPERANDS}
+
+
+class Start(NamedTuple):
+    """It answers only what its name says."""
+
+    label: Text
+    answers: dict[str, str]
+
+
+STARTS = {
+    "matmul": Start(Text("Plain matmul", "普通矩阵乘"), {"kind": "matmul", "formula": "a @ b", **UNSCALED}),
+    "fused": Start(
+        Text("Matmul with a bias, an activation or another formula", "融合矩阵乘（Bias、激活或其他公式）"),
+        {"kind": "matmul", **UNSCALED},
+    ),
+    "linear": Start(
+        Text("Linear layer (weight stored [N, K])", "线性层（权重按 [N, K] 存放）"),
+        {"kind": "matmul", "a.layout": "row", "b.layout": "col", **UNSCALED},
+    ),
+    "w8a8": Start(
+        Text("W8A8 linear (scales per token and per channel)", "W8A8 线性层（per-token 与 per-channel 量化）"),
+        {"kind": "matmul", "a.dtype": "int8", "b.dtype": "int8", "a.scale.per": "token", "b.scale.per": "channel"},
+    ),
+    "quantised": Start(Text("Another quantised matmul", "其他量化矩阵乘"), {"kind": "matmul"}),
+    "moe": Start(
+        Text("MoE experts (groups slice M)", "MoE 专家（按 M 轴分组）"), {"kind": "grouped", "group.axis": "m"}
+    ),
+    "grouped": Start(Text("Another grouped matmul", "其他分组矩阵乘"), {"kind": "grouped"}),
+    "batched": Start(Text("Batched matmul", "批量矩阵乘"), {"kind": "batched"}),
+    "attention": Start(Text("Attention (inference)", "Attention（推理）"), {"kind": "attention"}),
+    "mla": Start(Text("Multi-head latent attention", "MLA"), {"kind": "mla"}),
+    "conv2d": Start(Text("2-D convolution", "二维卷积"), {"kind": "conv2d"}),
+    "conv3d": Start(Text("3-D convolution", "三维卷积"), {"kind": "conv3d"}),
+    "symm": Start(Text("Symmetric matrix product", "对称矩阵乘"), {"kind": "symm"}),
+    "trmm": Start(Text("Triangular matrix product", "三角矩阵乘"), {"kind": "trmm"}),
+    "sparse": Start(Text("Sparse matmul", "稀疏矩阵乘"), {"kind": "sparse"}),
+}
+
+
+def example_answers(name: str, catalog: Catalog) -> dict[str, Any]:
+    """The example's operands and formula, with the example pinned. Raises Refusal if this catlass lacks it."""
+    example = find_example(name, catalog)
+    kind = own_tiling_kind(example.kernels[0])
+    if kind:
+        return {"kind": kind, "pin.example": example.name}
+    return _operator(read_case({"example": example.name}, catalog).problem) | {"pin.example": example.name}
+
+
+def _operator(problem: Problem) -> dict[str, str]:
+    """Sizes, and conventions of the user's own data (scales, the group list, the triangle), are left to be asked."""
+    facts = {"kind": problem.kind, "formula": problem.formula, "a.layout": problem.a.layout}
+    facts |= {"b.layout": problem.b.layout, "group.axis": problem.group and problem.group.axis}
+    for role in OPERANDS:
+        operand = getattr(problem, role)
+        facts |= {f"{role}.dtype": operand.dtype, f"{role}.scale.per": operand.scale.per if operand.scale else "none"}
+    for extra in problem.inputs:
+        facts |= {f"inputs.{extra.name}.shape": extra.shape, f"inputs.{extra.name}.dtype": extra.dtype}
+    return {key: str(value) for key, value in facts.items() if value is not None}
+
+
+def beneath(answers: Answers, start: dict[str, Any]) -> Answers:
+    """The user's own answers win, and the inputs of a start's formula go with that formula."""
+    scales = [f"{role}.scale." for role in OPERANDS if answers.file.at(f"{role}.scale")]
+    overruled = (*scales, *(["inputs."] if "formula" in answers.written else []))
+    return answers.changed(
+        {key: value for key, value in start.items() if key not in answers.written and not key.startswith(overruled)}
+    )
+
+
+def starting_answers(name: str, answers: Answers, catalog: Catalog) -> Answers:
+    """For `--from`: a preset's name, or an example's."""
+    if spelling_key(name) in STARTS:
+        return beneath(answers, STARTS[spelling_key(name)].answers)
+    try:
+        return beneath(answers, example_answers(name, catalog))
+    except Refusal as refusal:
+        hint = did_you_mean(name, [*STARTS, *catalog.examples])
+        cause = refusal.findings[0].message.en
+        raise InputError(f"--from{hint}: {cause} Give an example, or one of {', '.join(STARTS)}.") from None

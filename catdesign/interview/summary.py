@@ -1,0 +1,46 @@
+"""What the user sees before a design is written."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from catdesign.core.design import Design
+from catdesign.core.text import Text, neutral
+from catdesign.document.markdown import printable
+from catdesign.document.wording import estimate_label, shape_label, word
+from catdesign.interview.saving import stated
+from catdesign.request.answers import Answers
+
+MAX_BRANCHES_SHOWN = 8
+_AT_SHAPE = Text("{estimate} at {shape}", "{shape} 时{estimate}")
+_MORE = Text("and {count} more", "另有 {count} 个分支")
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{name}={value_text(inner)}" for name, inner in value.items())
+    return ", ".join(map(value_text, value)) if isinstance(value, list) else printable(str(value))
+
+
+def answer_rows(answers: Answers) -> Iterator[tuple[Text, Text]]:
+    sections: dict[str, list[str]] = {}
+    for key, value in stated(answers).items():
+        section, _, rest = key.partition(".")
+        sections.setdefault(section, []).append(f"{rest} {value_text(value)}".strip())
+    return ((neutral(section), neutral("; ".join(parts))) for section, parts in sections.items())
+
+
+def design_rows(design: Design) -> Iterator[tuple[Text, Text]]:
+    yield Text("New code", "新增代码"), word(f"extension_{design.extension}")
+    for branch in design.branches[:MAX_BRANCHES_SHOWN]:
+        choice = branch.choice
+        tiles = "".join(f", {level} {tile}" for level, tile in (("L1", choice.l1), ("L0", choice.l0)) if tile)
+        condition = f"{branch.condition}: " if branch.condition else ""
+        yield neutral(f"TilingKey {branch.tiling_key}"), neutral(f"{condition}{choice.kernel}{tiles}")
+        if branch.timing:
+            estimate, shape = estimate_label(branch.timing), shape_label(branch.timing.shape)
+            yield neutral(""), _AT_SHAPE.fill(estimate=estimate, shape=shape)
+    if len(design.branches) > MAX_BRANCHES_SHOWN:
+        yield neutral(""), _MORE.fill(count=len(design.branches) - MAX_BRANCHES_SHOWN)
+    for finding in design.findings:
+        if finding.severity == "warning":
+            yield Text("Warning", "警告"), finding.full_text()
