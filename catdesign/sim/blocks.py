@@ -117,7 +117,7 @@ class Block:
             return values
         kept = self.data.b.kept[0, stored.row : stored.row + stored.rows, stored.col : stored.col + stored.cols]
         dense = np.zeros((2 * stored.rows, stored.cols), np.float32)
-        np.put_along_axis(dense, (kept - window.row) % len(dense), values, 0)
+        np.put_along_axis(dense, (kept - window.row) % len(dense), values[: len(kept)], 0)
         return dense[: window.rows]
 
     def _scales(self, window_a: Window, window_b: Window, every: int) -> list[Array]:
@@ -139,11 +139,9 @@ class Block:
     def _bias(self, window: Window) -> Array:
         """Through L1 and the bias table."""
         name = self.plan.bias_input or ""
-        values = np.broadcast_to(self.data.inputs[name].over(window)[:1], (1, window.cols))
-        places = (
-            (self.l1, self._bias_address, self.plan.problem.input(name).dtype),
-            (self._bias_table, 0, self.accumulator),
-        )
+        values = np.broadcast_to(self.data.input_over(name, window), (1, window.cols))
+        given = self.plan.problem.input(name).dtype if name in self.data.inputs else self.accumulator
+        places = ((self.l1, self._bias_address, given), (self._bias_table, 0, self.accumulator))
         for memory, address, dtype in places:
             vector = Matrix(memory, address, geometry(Layout.VECTOR, 1, window.cols, dtype.bits), dtype)
             vector.write(0, 0, values)

@@ -59,7 +59,8 @@ class Comparison:
     @property
     def max_error(self) -> float:
         """On the scale of `tolerance.relative`, to two digits. Infinite if an output is not a number."""
-        return float(f"{self._worst:.1e}") if self._worst > _NOISE else 0.0
+        figure = float(f"{self._worst:.1e}") if self._worst > _NOISE else 0.0
+        return figure if self.wrong else min(figure, self.tolerance.relative)
 
     def notes(self) -> list[Text]:
         if self.wrong:

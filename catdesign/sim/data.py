@@ -73,6 +73,10 @@ class Data(NamedTuple):
     out: Stack
     out_quantisation: Quantisation | None
 
+    def input_over(self, name: str, window: Window) -> Array:
+        """A kernel may read an input that the problem lacks: memory that nobody filled."""
+        return self.inputs[name].over(window) if name in self.inputs else np.zeros((1, 1))
+
     def inputs_over(self, window: Window) -> dict[str, Array]:
         return {name: patches.over(window) for name, patches in self.inputs.items()}
 

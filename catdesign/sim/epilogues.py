@@ -80,8 +80,7 @@ class VectorStage:
             return acc
         if name in ("a_scale", "b_scale"):
             return scale_over(self.data, name, window, k)
-        # An input that the problem lacks is a pointer to memory that nobody filled.
-        return self.data.inputs[name].over(window) if name in self.data.inputs else np.zeros((1, 1))
+        return self.data.input_over(name, window)
 
     def _pass(self, acc: Array, window: Window, k: int) -> Array:
         steps, length = self.epilogue.steps, self.epilogue.compute_length
@@ -139,7 +138,10 @@ class VectorStage:
                     else apply(step.op, arguments)
                 )
             values[step.result], types[step.result] = rounded(result, step.dtype), step.dtype
-        return np.broadcast_to(values[step.result], (shape[0], max(shape[1] >> self.halvings, 1)))
+        result = values[step.result]
+        return np.broadcast_to(
+            result, (shape[0], result.shape[1] if result.shape[1] > 1 else max(shape[1] >> self.halvings, 1))
+        )
 
     @staticmethod
     def _constant(value: float, step: Step) -> Array:

@@ -83,7 +83,7 @@ def encode(values: Array, dtype: DType) -> Array:
     if is_whole(dtype):
         top = largest(dtype)
         whole = np.clip(np.rint(np.nan_to_num(values), dtype=float), 0 if "u" in dtype.label else -top - 1, top)
-        codes = whole.astype(np.int64).astype(code_type(dtype))
+        codes: Array = whole.astype(np.int64).astype(code_type(dtype))
         return codes & 15 if dtype is DType.INT4 else codes
     bits = np.asarray(values, np.float32).view(np.uint32)
     if dtype is DType.BF16:

@@ -6,7 +6,7 @@ from catdesign.core.geometry import Tile, ceil_div, round_up
 from catdesign.core.problem import Shape
 from catdesign.sim.data import SPARSE_RUN, structured_operand
 from catdesign.sim.jobs import GROUP_WEIGHTS, halvings, size_of, sliced_axis
-from catdesign.sim.layouts import PADDING_LAYOUTS, geometry
+from catdesign.sim.layouts import CONV_AXES, PADDING_LAYOUTS, geometry
 from catdesign.sim.plan import Plan
 from catdesign.sim.scales import ALL, patch_of
 from catdesign.sim.schedules import product_count, scheduler_for
@@ -23,7 +23,7 @@ def _alignments(plan: Plan) -> dict[str, int]:
     for name, axes in (("a", "mk"), ("b", "kn"), ("out", "mn")):
         operand = getattr(problem, name)
         wanted = [(2, 2)] if operand.dtype.bits == 4 else []
-        if not operand.layout.is_nd and operand.layout not in PADDING_LAYOUTS:
+        if not operand.layout.is_nd and operand.layout not in (*PADDING_LAYOUTS, *CONV_AXES):
             fractal = geometry(operand.layout, 1, 1, operand.dtype.bits)
             wanted.append((fractal.down.edge, fractal.across.edge))
         if operand.scale:

@@ -191,12 +191,14 @@ class Scheduler:
         return next(task.core for task in self.tail if task.origin == (row * self.tile.m, col * self.tile.n, 0))
 
 
+def splits_aswt_tail(plan: Plan) -> bool:
+    """The MX kernel does so only when both operands have the same fp8 type."""
+    return plan.flow.scaling != "cube" or (plan.cube_a is plan.cube_b and plan.cube_a in _ASWT_MX_TAIL_TYPES)
+
+
 def scheduler_for(plan: Plan, size: Tile, cores: int, first_core: int = 0, last: bool = True) -> Scheduler:
     """`cores` counts cube cores. `last` is false for all but the final product of a batch or a list of groups."""
-    flow = plan.flow
-    split_tail = last and (
-        flow.scaling != "cube" or (plan.cube_a is plan.cube_b and plan.cube_a in _ASWT_MX_TAIL_TYPES)
-    )
+    flow, split_tail = plan.flow, last and splits_aswt_tail(plan)
     launched = cores * VECTOR_CORES if flow.engine == "vector" else cores
     return Scheduler(flow.schedule, size, plan.l1, plan.swizzle, launched, plan.splitk, first_core, split_tail)
 
