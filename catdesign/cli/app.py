@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from catdesign import __version__
+from catdesign.cli.calibrate import calibrate
 from catdesign.cli.catalog import commands as catalog_commands
 from catdesign.cli.explain import explain
 from catdesign.cli.layout import layout
@@ -22,6 +23,7 @@ app.command()(new)
 app.command()(lint)
 app.command()(sim)
 app.command()(tune)
+app.command()(calibrate)
 app.add_typer(catalog_commands, name="catalog")
 app.command()(layout)
 app.command()(explain)

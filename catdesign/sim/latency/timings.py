@@ -29,14 +29,21 @@ def is_supported(plan: Plan) -> bool:
 def timing(plan: Plan, shape: Shape, calibration: Calibration | None = None) -> Timing:
     """The estimate with its error, or only the roofline bound if no measurement supports more."""
     target = plan.problem.target
-    points = Points(shape["m"], shape["n"], shape["k"], shape.get("batch", 1))
     if not is_supported(plan):
-        return _bound(shape, target.chip, *roofline_parts(plan, resolve(plan, points)))
-    result = estimate(plan, points, calibration)
+        return lower_bound(plan, shape)
+    result = estimate(plan, _point(shape), calibration)
     pipes_us = {name: float(busy) for name, busy in result.pipes_us.items()}
     error = figure(target.arch, "error", calibration)
     timeline = _timeline(plan, result, pipes_us)
     return Timing(shape, target.chip.name, float(result.time_us), error, _busiest(pipes_us), pipes_us, timeline)
+
+
+def lower_bound(plan: Plan, shape: Shape) -> Timing:
+    return _bound(shape, plan.problem.target.chip, *roofline_parts(plan, resolve(plan, _point(shape))))
+
+
+def _point(shape: Shape) -> Points:
+    return Points(shape["m"], shape["n"], shape["k"], shape.get("batch", 1))
 
 
 def roofline(chip: Chip, macs: float, dtype: DType, bytes_moved: float, shape: Shape) -> Timing:
