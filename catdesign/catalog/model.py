@@ -22,13 +22,15 @@ class Component(NamedTuple):
     name: str
     kind: ComponentKind
     namespace: str
-    header: str  # relative to include/catlass, or starting with examples/ or include/
+    header: str  # relative to include/catlass, or starting with include/, examples/, experimental/ or project/
     line: int
     parameters: tuple[Parameter, ...] = ()
     archs: tuple[str, ...] = ()  # empty if it is not tied to one
     implemented: bool = True  # False for a policy that selects no block
     fields: tuple[tuple[str, str], ...] = ()  # name and type of each member of a kernel's Params
     member_lines: Mapping[str, int] = {}  # where its functions are: GetWorkspaceSize, CanImplement
+    alias_of: str | None = None  # the class that a `using` names
+    selects: tuple[tuple[str, str], ...] = ()  # name and place of each block that a policy selects
 
     @property
     def place(self) -> str:
@@ -56,6 +58,8 @@ class Example(NamedTuple):
     schedulers: tuple[str, ...] = ()
     epilogue_policies: tuple[str, ...] = ()
     setups: tuple[Setup, ...] = ()  # in source order
+    folder: str = ""  # from catlass's root: under examples/ or experimental/
+    uses: tuple[str, ...] = ()  # every component that its kernels are made of
 
 
 class BlockSpec(NamedTuple):
@@ -71,3 +75,4 @@ class BlockSpec(NamedTuple):
     dtype_c: DType
     layout_c: Layout = Layout.ROW
     dtype_bias: DType | None = None
+    tile_copy: str | None = None  # such as PackedTileCopyTlaToUB<SPLIT_M>; None for the one that the block needs

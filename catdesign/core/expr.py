@@ -35,6 +35,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "||": lambda left, right: (left != 0) | (right != 0),
     "!": lambda value: value == 0,
     "?": _choose,
+    "uint32": lambda value: value % (1 << 32),
     "min": lambda left, right: _choose(left < right, left, right),
     "max": lambda left, right: _choose(left > right, left, right),
     "ceil_div": lambda value, divisor: -(-value // divisor),
@@ -73,7 +74,11 @@ def simplify(expr: Expr) -> Expr:
     """Work out every part that has no variable, and drop the parts that then make no difference."""
     if isinstance(expr, int | str):
         return expr
-    name, operands = str(expr[0]), [simplify(operand) for operand in expr[1:]]
+    return simplify_top(str(expr[0]), [simplify(operand) for operand in expr[1:]])
+
+
+def simplify_top(name: str, operands: Sequence[Expr]) -> Expr:
+    """The operation on operands that are simple already."""
     if all(isinstance(operand, int) for operand in operands):
         return int(OPERATIONS[name](*operands))
     match name, operands:

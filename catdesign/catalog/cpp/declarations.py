@@ -41,6 +41,7 @@ class Class(NamedTuple):
     pattern: tuple[Span, ...] | None  # the arguments of a specialisation
     bases: tuple[Span, ...]
     members: "tuple[Declaration, ...] | None"  # None for a forward declaration
+    path: str = ""
 
 
 class Enum(NamedTuple):
@@ -57,6 +58,10 @@ class Alias(NamedTuple):
     line: int
     parameters: tuple[Parameter, ...] | None
     value: Span
+
+    @property
+    def path(self) -> str:
+        return self.value.tokens.path
 
 
 class Variable(NamedTuple):

@@ -1,7 +1,8 @@
 """The parser of expressions and types."""
 
 import re
-from functools import cached_property
+from collections.abc import Sequence
+from functools import lru_cache
 
 from catdesign.catalog.cpp.syntax import (
     LITERAL,
@@ -29,8 +30,11 @@ _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|[1-9][0-9]{0,19}
 class Span:
     """A run of tokens, parsed only when its meaning is needed."""
 
+    __slots__ = ("_node", "end", "start", "tokens")
+
     def __init__(self, tokens: Tokens, start: int, end: int) -> None:
         self.tokens, self.start, self.end = tokens, start, end
+        self._node: Node | None = None
 
     @property
     def words(self) -> list[str]:
@@ -41,23 +45,39 @@ class Span:
         return self.tokens.line(self.start)
 
     @property
+    def place(self) -> str:
+        return f"{self.tokens.path}:{self.line}"
+
+    @property
     def text(self) -> str:
         return re.sub(r"(?<![\w,]) | (?!\w)", "", " ".join(self.words))
 
-    @cached_property
+    @property
     def node(self) -> Node:
         """UNREADABLE unless the whole span is one expression or type."""
-        node, end = parse_at(self.tokens, self.start, self.end)
-        return node if end == self.end else UNREADABLE
+        if self._node is None:
+            self._node = _parse_whole(tuple(self.words))
+        return self._node
 
 
-def parse_at(tokens: Tokens, start: int, end: int | None = None) -> tuple[Node, int]:
-    """The expression or type that starts at a token, and the index after it."""
-    parser = _Parser([*tokens.words[start : end or start + 2000], "", ""])
+@lru_cache(maxsize=20_000)  # blocks repeat each other line for line
+def _parse_whole(words: tuple[str, ...]) -> Node:
+    node, length = _parse_start(words)
+    return node if length == len(words) else UNREADABLE
+
+
+def _parse_start(words: Sequence[str]) -> tuple[Node, int]:
+    parser = _Parser([*words, "", ""])
     try:
-        return parser.expression(), start + parser.at
+        return parser.expression(), parser.at
     except (CppSyntaxError, RecursionError):
-        return UNREADABLE, start
+        return UNREADABLE, 0
+
+
+def parse_at(tokens: Tokens, start: int) -> tuple[Node, int]:
+    """The expression or type that starts at a token, and the index after it."""
+    node, length = _parse_start(tokens.words[start : start + 2000])
+    return node, start + length
 
 
 def parse_text(text: str) -> Node:

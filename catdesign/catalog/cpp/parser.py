@@ -30,13 +30,9 @@ _SEMICOLON, _ANGLE_ITEM_END = frozenset(";"), frozenset(",>")
 _DECLARATOR_END = frozenset({"(", "=", ";", "{", "[", ",", ":", "operator"})
 
 
-def parse(text: str) -> tuple[Declaration, ...]:
+def parse(text: str, path: str = "") -> tuple[Declaration, ...]:
     """The declarations of a preprocessed file."""
-    return _Parser(Tokens(text, fold=True)).declarations()
-
-
-def _parse_body(text: str, line: int) -> tuple[Statement, ...]:
-    return _Parser(Tokens(text, line)).statements()
+    return _Parser(Tokens(text, path, fold=True)).declarations()
 
 
 def split_list(span: Span, angles: bool = True) -> list[Span]:
@@ -66,7 +62,7 @@ def _parameter(span: Span) -> Parameter:
 
 
 def arguments_of(function: Function) -> tuple[Parameter, ...]:
-    return tuple(map(_parameter, split_list(function.signature)))
+    return () if function.signature.words == ["void"] else tuple(map(_parameter, split_list(function.signature)))
 
 
 class _Parser:
@@ -226,14 +222,16 @@ class _Parser:
         if self.take("{"):
             members = self.declarations("}", name)
         elif self.words[self.at] in self.tokens.folded:
-            members = _Parser(Tokens(self.tokens.folded[self.words[self.at]], line)).declarations(END, name)
+            members = _Parser(Tokens(self.tokens.folded[self.words[self.at]], self.tokens.path, line)).declarations(
+                END, name
+            )
             self.at += 1
         elif self.words[self.at] != ";":
             self.rest()  # a variable, declared as in C
             return []
         if self.words[self.at].isidentifier() and self.words[self.at + 1] in (";", "["):
             self.rest()
-        return [Class(name, line, parameters, pattern, tuple(bases), members)]
+        return [Class(name, line, parameters, pattern, tuple(bases), members, self.tokens.path)]
 
     def enum(self, line: int) -> Enum:
         """'enum' 'class'? name? (':' type)? '{' (name ('=' value)? ',')* '}'"""
@@ -312,10 +310,13 @@ class _Parser:
             inside = self.bracketed(word)
             following = self.words[self.at]
             if word == "{" and following not in (",", "{") and following not in self.tokens.folded:
-                return Function(name, line, parameters, signature, Body(" ".join(inside.words), line, _parse_body))
+                return Function(name, line, parameters, signature, Body(" ".join(inside.words), line, self.body))
         self.at += 1
-        body = Body(self.tokens.folded[word], self.tokens.line(self.at - 1), _parse_body)
+        body = Body(self.tokens.folded[word], self.tokens.line(self.at - 1), self.body)
         return Function(name, line, parameters, signature, body)
+
+    def body(self, text: str, line: int) -> tuple[Statement, ...]:
+        return _Parser(Tokens(text, self.tokens.path, line)).statements()
 
     def statements(self, closer: str = END) -> tuple[Statement, ...]:
         found: list[Statement] = []

@@ -12,7 +12,7 @@ MAX_EXPANDED = 8 << 20
 _COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?<!\w')(?:\\.|[^'\\\n])'""", re.S)
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)((?:\\\n|[^\n])*)")
 _ATTRIBUTES = re.compile(
-    r"__(?:attribute__\s*\(\((?:[^()\n]|\([^()\n]*\))*\)\)|[a-z][a-z0-9_]*__\b(?:\[host, aicore\])?)"
+    r"__(?:attribute__\s*\(\((?:[^()\n]|\([^()\n]*\))*\)\)|[a-z][a-z0-9_]*__\b(?: ?\[(?:host, ?)?aicore\])?)"
 )
 _DECORATIONS = (re.compile(r"CATLASS_(?:HOST_DEVICE|DEVICE|GLOBAL)\b"), re.compile(r"\[\[[^\[\]\n]*\]\]"))
 

@@ -23,7 +23,7 @@ class Sources:
     def __init__(self, texts: Mapping[str, str], roots: Iterable[str] = ("include", "examples/common")) -> None:
         self.texts, self.roots = texts, tuple(roots)
         self._stripped: dict[str, str] = {}
-        self._parsed: dict[str, tuple[Declaration, ...]] = {}
+        self._parsed: dict[tuple[str, str], tuple[Declaration, ...]] = {}
         self._units: dict[tuple[str, int], Unit] = {}
 
     def unit(self, path: str, npu_arch: int) -> Unit:
@@ -32,9 +32,9 @@ class Sources:
         key = (path, npu_arch if "_ARCH" in self._stripped[path] else 0)
         if key not in self._units:
             text, taken, skipped = preprocess(self._stripped[path], device_defines(npu_arch))
-            if text not in self._parsed:
-                self._parsed[text] = parse(text)
-            self._units[key] = Unit(path, self._parsed[text], self._find(taken, path), self._find(skipped, path))
+            if (path, text) not in self._parsed:
+                self._parsed[path, text] = parse(text, path)
+            self._units[key] = Unit(path, self._parsed[path, text], self._find(taken, path), self._find(skipped, path))
         return self._units[key]
 
     def _find(self, names: Iterable[str], including: str) -> tuple[str, ...]:

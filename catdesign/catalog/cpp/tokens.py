@@ -20,7 +20,8 @@ class CppSyntaxError(Exception):
 class Tokens:
     """With `fold`, each function body becomes one token, and costs nothing more until it is asked for."""
 
-    def __init__(self, text: str, first_line: int = 1, fold: bool = False) -> None:
+    def __init__(self, text: str, path: str = "", first_line: int = 1, fold: bool = False) -> None:
+        self.path = path
         self.folded: dict[str, str] = {}
         lines = (self._fold(text) if fold else text).split("\n")
         rows = list(map(_TOKEN.findall, map(str.lstrip, lines)))

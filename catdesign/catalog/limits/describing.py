@@ -1,0 +1,87 @@
+"""A block's limits as lines that a person can read and compare."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from catdesign.catalog.limits.graph import AS_DECLARED, NO_BIAS, Entry, Section
+from catdesign.catalog.limits.wording import FACTS, formula
+
+_Choices = dict[str, frozenset[str]]
+
+
+def describe_entry(section: Section, entry: Entry) -> list[tuple[str, str]]:
+    """The assertions on numbers with their places, then the labels that each axis can take."""
+    fixed = {"store_scale": AS_DECLARED, "store_split": AS_DECLARED}
+    copies = sorted(entry["copies"], key=lambda name: name != entry["default_copy"])
+    readings = (_Reading(section, {**fixed, "tile_copy": copy}) for copy in copies or [""])
+    reading = next((r for r in readings if r.choices(entry["root"]) is not None), None)
+    if reading is None:
+        return [("compiles with no stock tile copy", entry["place"])]
+    lines = dict.fromkeys(reading.limits(entry["root"], set()))
+    if copies and reading.fixed["tile_copy"] != entry["default_copy"]:
+        lines[f"tile copy: {reading.fixed['tile_copy']}", entry["place"]] = None
+    choices = reading.choices(entry["root"]) or {}
+    for axis, labels in section["axes"].items():
+        if axis in choices and len(choices[axis] | {NO_BIAS}) < len({*labels, NO_BIAS}):
+            allowed = ", ".join(label for label in labels if label in choices[axis])
+            lines[f"{FACTS[axis].name.en}: at most {allowed}", entry["place"]] = None
+    return list(lines)
+
+
+class _Reading:
+    def __init__(self, section: Section, fixed: dict[str, str]) -> None:
+        self.nodes, self.axes, self.fixed = section["nodes"], section["axes"], fixed
+        self._choices: dict[int, _Choices | None] = {}
+
+    def _arms(self, index: int) -> dict[int, frozenset[str]]:
+        kind, subject, *rest = self.nodes[index]
+        if kind == "if":
+            return dict.fromkeys(rest, frozenset())
+        labels = [self.fixed[subject]] if subject in self.fixed else self.axes[subject]
+        arms: dict[int, frozenset[str]] = {}
+        for label in labels:
+            arm = rest[1].get(label, rest[0])
+            arms[arm] = arms.get(arm, frozenset()) | {label}
+        return arms
+
+    def choices(self, index: int) -> _Choices | None:
+        """For each axis, a bound on the labels under which a node has no error; None if it always has one."""
+        if index not in self._choices:
+            self._choices[index] = self._work_out(index)
+        return self._choices[index]
+
+    def _work_out(self, index: int) -> _Choices | None:
+        kind, subject = self.nodes[index][:2]
+        if kind == "all":
+            return reduce(_both, map(self.choices, subject), {})
+        if kind not in ("case", "if"):
+            return None if kind == "error" else {}
+        arms = self._arms(index).items()
+        possible = [_both(self.choices(arm), {subject: labels} if labels else {}) for arm, labels in arms]
+        return reduce(_either, possible, None)
+
+    def limits(self, index: int, seen: set[int]) -> Iterator[tuple[str, str]]:
+        if index in seen or self.choices(index) is None:
+            return
+        seen.add(index)
+        node = self.nodes[index]
+        if node[0] == "holds":
+            yield f"{node[3]}: " * bool(node[3]) + formula(node[1]), node[2]
+        elif node[0] == "unknown":
+            yield "unknown", node[1]
+        else:
+            for part in node[1] if node[0] == "all" else self._arms(index):
+                yield from self.limits(part, seen)
+
+
+def _both(left: _Choices | None, right: _Choices | None) -> _Choices | None:
+    if left is None or right is None:
+        return None
+    common = {**left, **right, **{axis: left[axis] & right[axis] for axis in left.keys() & right.keys()}}
+    return common if all(common.values()) else None
+
+
+def _either(left: _Choices | None, right: _Choices | None) -> _Choices | None:
+    if left is None or right is None:
+        return right if left is None else left
+    return {axis: left[axis] | right[axis] for axis in left.keys() & right.keys()}

@@ -1,0 +1,107 @@
+"""The stored form of one architecture's limits, and the walk that finds those of one configuration.
+
+The limits of all blocks share one list of nodes, which refer to each other by index. Node 0 demands nothing.
+
+    ["all", [node, ...]]
+    ["case", axis, node otherwise, {label: node}]     an axis is a finite choice, such as dtype_a
+    ["if", expression, node if false, node if true]
+    ["holds", expression, place, topic, bits]         bits: the width in which the compiler sums it
+    ["error", place, cause, subject]
+    ["unknown", place]
+    ["number", value]                                 a leaf of a term: a number that depends on the axes
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+from catdesign.core.expr import Expr, Value, evaluate
+
+Node = Sequence[Any]
+TILE_VARIABLES = ("m1", "n1", "k1", "m0", "n0", "k0")
+EPILOGUE_VARIABLES = ("compute_length", "rows", "columns")
+NO_BIAS, AS_DECLARED, OWN_TILE = "none", "default", "own"  # labels of dtype_bias, of a copy's options, of tile
+
+
+class Entry(TypedDict):
+    root: int
+    place: str
+    copies: list[str]  # the tile copies that it was read with
+    default_copy: str | None
+
+
+class Policy(TypedDict):
+    arch: str | None  # None if it takes the architecture as a parameter
+    parameters: list[tuple[str, str, "Expr | None"]]  # name, kind (arch, class, bool or number) and default
+    constants: dict[str, Expr]
+    blocks: dict[str, Entry]
+    place: str
+
+
+class Section(TypedDict):
+    nodes: list[Node]
+    axes: dict[str, list[str]]
+    terms: dict[str, int]
+    policies: dict[str, Policy]
+    blocks: dict[str, str]  # the place of each block template
+    damaged: dict[str, str]  # names whose declarations could not be read, with the place
+
+
+class Values(dict[str, Value]):
+    """Labels of axes and values of variables. A term is worked out when it is first needed."""
+
+    def __init__(self, section: Section, given: Mapping[str, Value]) -> None:
+        super().__init__(given)
+        self.section = section
+
+    def __missing__(self, name: str) -> Value:
+        nodes = self.section["nodes"]
+        node = nodes[self.section["terms"][name]]
+        while node[0] != "number":
+            node = nodes[node[3].get(self[node[1]], node[2]) if node[0] == "case" else _taken(node, self)]
+        self[name] = node[1]
+        return node[1]
+
+    def but(self, changes: Mapping[str, Value]) -> "Values":
+        """With other labels, which makes the terms stale."""
+        terms = self.section["terms"]
+        return Values(self.section, {**{name: v for name, v in self.items() if name not in terms}, **changes})
+
+
+def _taken(branch: Node, values: Values) -> int:
+    return int(branch[3 if evaluate(branch[1], values) else 2])
+
+
+class Demands(NamedTuple):
+    """What is left of a block's limits once its types and policy are known."""
+
+    holds: list[Node]
+    error: Node | None  # the first; a compiler's later errors mostly follow from it
+    trail: tuple[Node, ...]  # the cases that led to the error, outermost first
+    unknown: list[Node]
+    pending: list[Node]  # branches on something that was not given, such as a tile size
+
+
+def walk(root: int, values: Values) -> Demands:
+    nodes = values.section["nodes"]
+    found: dict[str, list[Node]] = {"holds": [], "unknown": [], "pending": []}
+    seen, stack = {0}, [root]
+    while stack:
+        index = stack.pop()
+        trail = []
+        while index not in seen:
+            node = nodes[index]
+            kind = node[0]
+            if kind == "error":
+                return Demands(found["holds"], node, tuple(trail), [], [])
+            seen.add(index)
+            if kind == "all":
+                stack += reversed(node[1])
+            elif kind in found:
+                found[kind].append(node)
+            else:
+                try:
+                    index = node[3].get(values[node[1]], node[2]) if kind == "case" else _taken(node, values)
+                    trail.append(node)
+                except (KeyError, ZeroDivisionError):
+                    found["pending"].append(node)
+    return Demands(found["holds"], None, (), found["unknown"], found["pending"])

@@ -1,0 +1,229 @@
+"""The findings of the limits, with their hazard codes. They are our own words, never an assertion's message."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from catdesign.catalog.limits.graph import AS_DECLARED, EPILOGUE_VARIABLES, TILE_VARIABLES, Node, Values
+from catdesign.core.choice import Named
+from catdesign.core.expr import Expr, evaluate, show, substitute, variables
+from catdesign.core.findings import Finding
+from catdesign.core.text import Text, nearest, neutral, size_text
+
+
+class Subject(NamedTuple):
+    block: str
+    policy: str
+
+    def __str__(self) -> str:
+        return f"{self.block}<{self.policy}>"
+
+    @property
+    def is_epilogue(self) -> bool:
+        return "Epilogue" in self.block
+
+
+class Fact(NamedTuple):
+    name: Text
+    about: str
+
+
+FACTS = {
+    "tile_copy": Fact(neutral("TileCopy"), "tile_copy"),
+    "store_scale": Fact(Text("the copy's scale", "随路量化粒度"), "tile_copy"),
+    "store_split": Fact(Text("the copy's split", "UB 切分方式"), "tile_copy"),
+    "tile": Fact(Text("the compute tile", "计算 Tile"), "epilogue"),
+    **{f"layout_{x}": Fact(Text(f"{x.upper()}'s layout", f"{x.upper()} 的布局"), f"{x}.layout") for x in "ab"},
+    **{f"dtype_{x}": Fact(Text(f"{x.upper()}'s dtype", f"{x.upper()} 的类型"), f"{x}.dtype") for x in "ab"},
+    "layout_c": Fact(Text("C's layout", "C 的布局"), "layout_c"),
+    "dtype_c": Fact(Text("C's dtype", "C 的类型"), "dtype_c"),
+    "dtype_bias": Fact(Text("the bias's dtype", "bias 的类型"), "dtype_bias"),
+    "dtype_x": Fact(Text("X's dtype", "X 的类型"), "epilogue"),
+    "dtype_d": Fact(Text("D's dtype", "D 的类型"), "out.dtype"),
+    "dtype_scale": Fact(Text("the channel scale's dtype", "per-channel scale 的类型"), "b.scale.dtype"),
+    "dtype_token_scale": Fact(Text("the token scale's dtype", "per-token scale 的类型"), "a.scale.dtype"),
+    **{name: Fact(neutral(f"L{name[1]} {name[0].upper()}"), f"l{name[1]}") for name in TILE_VARIABLES},
+    "compute_length": Fact(neutral("computeLength"), "epilogue"),
+    "rows": Fact(Text("an epilogue tile height", "Epilogue tile 行数"), "epilogue"),
+    "columns": Fact(Text("an epilogue tile width", "Epilogue tile 列数"), "epilogue"),
+}
+_SIZES = TILE_VARIABLES + EPILOGUE_VARIABLES
+# By a word in an epilogue policy's name: the code for its types, and the code for its sizes.
+_EPILOGUE_CODES = {"Dequant": ("dequant-types", "dequant-ub"), "ElemWise": ("elementwise-limits", "elementwise-limits")}
+_CAUSES = {
+    "assertion": Text("{subject} refuses it", "{subject} 的静态断言不成立"),
+    "member": Text("there is no {subject}", "不存在 {subject}"),
+    "call": Text("{subject} does not take these arguments", "{subject} 不接受这些实参"),
+}
+
+
+def _codes(subject: Subject) -> tuple[str, str]:
+    special = (codes for word, codes in _EPILOGUE_CODES.items() if subject.is_epilogue and word in subject.policy)
+    return next(special, ("incompatible-components", "tile-limits"))
+
+
+def _about_policy(subject: Subject) -> str:
+    return "epilogue" if subject.is_epilogue else "policy"
+
+
+def _listed(parts: Iterable[Text]) -> Text:
+    english, chinese = zip(*parts, strict=True)
+    return Text(", ".join(english), "，".join(chinese))
+
+
+def _unwrapped(expr: Expr) -> Expr:
+    if isinstance(expr, int | str):
+        return expr
+    return _unwrapped(expr[1]) if expr[0] == "uint32" else (expr[0], *map(_unwrapped, expr[1:]))
+
+
+def formula(expr: Expr) -> str:
+    return re.sub(r"#\d+", "", show(_unwrapped(expr)))
+
+
+def _arithmetic(expr: Expr, values: Values) -> str:
+    shown = show(_unwrapped(substitute(expr, {name: values[name] for name in variables(expr)})))
+    return shown.replace(" * ", " x ")
+
+
+def rejected(
+    subject: Subject, error: Node, cases: Sequence[Node], values: Values, blamed: str | None, working: Sequence[str]
+) -> Finding:
+    _, place, cause, name = error
+    axes = [axis for _, axis, _, _ in cases if axis == blamed or not (axis == "tile_copy" or axis.startswith("store"))]
+    facts = [Text("{name} {label}", "{name}为 {label}").fill(name=FACTS[a].name, label=values[a]) for a in axes]
+    message = Text("{block} does not compile{given}: {why}.", "{given}{block} 无法编译：{why}。").fill(
+        block=subject,
+        given=Text(" with {facts}", "{facts} 时，").fill(facts=_listed(facts)) if facts else "",
+        why=_CAUSES[cause].fill(subject=name),
+    )
+    labels = [label for label in working if label != AS_DECLARED]
+    fix = Text("These compile as {name}: {labels}.", "{name}可改为：{labels}。")
+    code = "bias-limits" if blamed == "dtype_bias" else "tile-contract" if blamed == "tile" else _codes(subject)[0]
+    return Finding(
+        code,
+        "error",
+        message,
+        fix.fill(name=FACTS[blamed].name, labels=", ".join(labels)) if blamed and labels else None,
+        (place,),
+        FACTS[blamed].about if blamed else _about_policy(subject),
+    )
+
+
+def _code(subject: Subject, topic: str, names: set[str], has_sizes: bool) -> str:
+    if topic == "events":
+        return "event-ids"
+    if not has_sizes:
+        return "unit-flag" if any("UNIT_FLAG" in name for name in names) else "incompatible-components"
+    if topic == "BIAS" or any(name.startswith("size_bias") for name in names):
+        return "bias-limits"
+    return "mx-limits" if "Mx" in subject.policy and not topic.startswith("L0") else _codes(subject)[1]
+
+
+def _failure(subject: Subject, condition: Expr, topic: str, values: Values, sizes: Sequence[str]) -> Text:
+    match condition:
+        case ["<=" | "<", used, capacity] if topic and topic != "events":
+            return Text("{buffer}: {sum} B = {used} of {all}.", "{buffer}：{sum} B = {used}，容量为 {all}。").fill(
+                buffer=Text("Bias table", "BiasTable") if topic == "BIAS" else topic,
+                sum=_arithmetic(used, values),
+                used=size_text(evaluate(used, values)),
+                all=size_text(evaluate(capacity, values)),
+            )
+        case ["==", ["%", _, _], 0] if len(sizes) == 1:
+            trial = Values(values.section, values)
+            for multiple in (1 << power for power in range(12)):
+                trial[sizes[0]] = multiple
+                if evaluate(condition, trial):
+                    unaligned = Text(
+                        "{name} of {size} is not a multiple of {n}.", "{name} 为 {size}，不是 {n} 的倍数。"
+                    )
+                    return unaligned.fill(name=FACTS[sizes[0]].name, size=values[sizes[0]], n=multiple)
+    return _unmet(subject, condition, values)
+
+
+def _unmet(subject: Subject, condition: Expr, values: Values) -> Text:
+    names = sorted(variables(condition))
+    terms = {name: values[name] for name in names if "#" in name}
+    return Text("{block} needs {limit}; here {facts}.", "{block} 要求 {limit}，当前 {facts}。").fill(
+        block=subject,
+        limit=formula(substitute(condition, terms)),
+        facts=", ".join(f"{name} = {values[name]}" for name in names if name not in terms),
+    )
+
+
+def broken(subject: Subject, limit: Node, values: Values, repair: Mapping[str, int]) -> Finding:
+    _, condition, place, topic, _ = limit
+    names = variables(condition)
+    sizes = [name for name in _SIZES if name in names]
+    try:
+        message = _failure(subject, condition, topic, values, sizes)
+    except ZeroDivisionError:
+        message = _unmet(subject, condition, values)
+    if repair:
+        changed = [FACTS[name].name for name in sorted(repair, reverse=True)]
+        fix = Text("{names} of {size} fits.", "{names} 取 {size} 即可满足。").fill(
+            names=Text(" and ".join(name.en for name in changed), " 和 ".join(name.zh for name in changed)),
+            size=next(iter(repair.values())),
+        )
+    elif sizes:
+        fix = Text("Choose other tile sizes.", "请调整 tile 大小。")
+    else:
+        fix = Text("Change the policy's arguments.", "请调整 DispatchPolicy 的模板参数。")
+    about = FACTS[sizes[-1]].about if sizes else _about_policy(subject)
+    return Finding(_code(subject, topic, names, bool(sizes)), "error", message, fix, (place,), about)
+
+
+_COMPILE_IT = Text("Compile it before you rely on it.", "请实际编译确认。")
+
+
+def unread(subject: Subject, places: Iterable[str]) -> Finding:
+    message = Text("A limit of {block} could not be worked out.", "{block} 有无法求值的约束。").fill(block=subject)
+    evidence = tuple(filter(None, dict.fromkeys(places)))[:3]
+    return Finding("limit-unknown", "warning", message, _COMPILE_IT, evidence, _about_policy(subject))
+
+
+def unread_copy(name: str) -> Finding:
+    message = Text(
+        "{name} is not a stock tile copy for this block, so its own limits were not read.",
+        "{name} 不是该 Block 的内置 TileCopy，未读取它自身的约束。",
+    )
+    return Finding("limit-unknown", "warning", message.fill(name=name), _COMPILE_IT, about="tile_copy")
+
+
+def _error(code: str, message: Text, fix: Text | None, place: str | None, about: str = "policy") -> Finding:
+    return Finding(code, "error", message, fix, (place,) if place else (), about)
+
+
+def no_arch(arch: str) -> Finding:
+    message = Text("This catlass has no architecture {arch}.", "当前 catlass 不支持 {arch} 架构。").fill(arch=arch)
+    return _error("arch-mismatch", message, Text("Use a newer catlass.", "请使用更新版本的 catlass。"), None, "soc")
+
+
+def other_arch(policy: str, arch: str, place: str | None) -> Finding:
+    message = Text("{policy} is not for {arch}.", "{policy} 不适用于 {arch}。").fill(policy=policy, arch=arch)
+    fix = Text("Choose a policy for {arch}.", "请选择适用于 {arch} 的 DispatchPolicy。").fill(arch=arch)
+    return _error("arch-mismatch", message, fix, place)
+
+
+def other_block(subject: Subject, blocks: Sequence[str], place: str | None) -> Finding:
+    message = Text("{block} is not implemented for {policy}.", "{block} 没有针对 {policy} 的特化。")
+    fix = Text("Use {blocks}.", "请改用 {blocks}。").fill(blocks=" / ".join(blocks))
+    return _error("incompatible-components", message.fill(**subject._asdict()), fix, place, "block")
+
+
+def no_block(policy: str, place: str) -> Finding:
+    message = Text("{policy} is declared, but no block implements it.", "{policy} 只有声明，没有对应的 Block 实现。")
+    fix = Text("Choose another policy.", "请选择其他 DispatchPolicy。")
+    return _error("not-implemented", message.fill(policy=policy), fix, place)
+
+
+def no_policy(policy: str, known: Iterable[str]) -> Finding:
+    message = Text("This catlass has no policy {policy}.", "当前 catlass 中没有 {policy}。").fill(policy=policy)
+    fixes = [Text("Did you mean {name}?", "是否应为 {name}？").fill(name=name) for name in nearest(policy, known)]
+    return _error("unknown-component", message, fixes[0] if fixes else None, None)
+
+
+def wrong_arguments(policy: Named, parameters: Sequence[str], place: str) -> Finding:
+    message = Text("{policy} has the wrong template arguments.", "{policy} 的模板参数有误。").fill(policy=policy)
+    fix = Text("It takes {names}.", "其形式为 {names}。").fill(names=Named(policy.name, tuple(parameters)))
+    return _error("incompatible-components", message, fix, place)
