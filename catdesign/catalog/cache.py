@@ -1,0 +1,61 @@
+"""Text kept in the user's cache folder. Whatever goes wrong with it costs only time."""
+
+import hashlib
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+from catdesign.core.files import write_atomically
+
+
+@cache
+def _scanner_digest() -> bytes:
+    """Any change to the code that makes the facts retires the facts."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha1(usedforsecurity=False)
+    for source in sorted(path for part in ("catalog", "core") for path in (package / part).rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.digest()
+
+
+def _checksum(name: str, body: bytes) -> bytes:
+    return b"%d" % zlib.crc32(body, zlib.crc32(name.encode()))
+
+
+class Shelf(NamedTuple):
+    """A folder of entries, of which the `capacity` most recently used are kept."""
+
+    name: str
+    capacity: int
+
+    def _path(self, key: tuple[str, ...]) -> Path:
+        digest = hashlib.sha1(_scanner_digest() + ascii(key).encode(), usedforsecurity=False)
+        return user_cache_path("catdesign") / self.name / f"{digest.hexdigest()}.jsonl"
+
+    def get(self, *key: str) -> str | None:
+        path = self._path(key)
+        try:
+            checksum, _, body = path.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(path.name, body):
+            return None
+        with suppress(OSError):
+            path.touch()
+        return body.decode()
+
+    def put(self, text: str, *key: str) -> None:
+        path = self._path(key)
+        with suppress(OSError):
+            write_atomically(path, f"{_checksum(path.name, text.encode()).decode()}\n{text}")
+            newest_first = sorted(path.parent.iterdir(), key=lambda entry: -entry.stat().st_mtime_ns)
+            for old in newest_first[self.capacity :]:
+                old.unlink(missing_ok=True)
+
+
+SCANS = Shelf("scans", 96)
+REVISIONS = Shelf("revisions", 256)

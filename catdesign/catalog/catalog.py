@@ -1,0 +1,93 @@
+"""What one catlass tree offers. Each part is decoded when it is first used."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from catdesign.catalog.model import Component, ComponentKind, Example
+from catdesign.catalog.records import component_from, example_from
+from catdesign.catalog.sections import LIMITS_PREFIX, OnDemand
+from catdesign.core.chips import Buffers
+from catdesign.core.design import Provenance
+from catdesign.core.findings import Finding
+from catdesign.core.text import Text
+
+if TYPE_CHECKING:
+    from catdesign.catalog.limits import LimitBook
+
+
+class Catalog:
+    def __init__(self, provenance: Provenance, sections: Mapping[str, Any], notes: Sequence[Finding] = ()) -> None:
+        self.provenance, self._sections, self._notes = provenance, sections, notes
+
+    @cached_property
+    def buffers(self) -> Mapping[str, Buffers]:
+        """By ArchTag."""
+        return {arch: Buffers(*sizes) for arch, sizes in self._sections["buffers"].items()}
+
+    @cached_property
+    def components(self) -> Sequence[Component]:
+        """The library's first, then those of examples, then the project's."""
+        return [component_from(stored) for stored in self._sections["components"]]
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, list[Component]]:
+        by_name: dict[str, list[Component]] = {}
+        for component in self.components:
+            by_name.setdefault(component.name, []).append(component)
+        return by_name
+
+    def find_all(self, name: str, kind: ComponentKind | None = None, arch: str | None = None) -> list[Component]:
+        """A name may stand in several namespaces or examples."""
+        return [
+            component
+            for component in self._by_name.get(name, ())
+            if kind in (None, component.kind) and (arch is None or not component.archs or arch in component.archs)
+        ]
+
+    def find(self, name: str, kind: ComponentKind | None = None, arch: str | None = None) -> Component | None:
+        return next(iter(self.find_all(name, kind, arch)), None)
+
+    @cached_property
+    def examples(self) -> Mapping[str, Example]:
+        """By directory name, in the order of their numbers; those under experimental/ come last."""
+        return {stored["name"]: example_from(stored) for stored in self._sections["examples"]}
+
+    def find_example(self, name: str) -> Example | None:
+        """Examples get renumbered and move to experimental/, so the name also matches without its number."""
+        return self.examples.get(name) or self._examples_by_title.get(example_title(name))
+
+    @cached_property
+    def _examples_by_title(self) -> Mapping[str, Example]:
+        return {example_title(name): example for name, example in reversed(list(self.examples.items()))}
+
+    @cached_property
+    def headers(self) -> frozenset[str]:
+        """Spelled as Component.header is."""
+        return frozenset(self._sections["headers"])
+
+    def blob_id(self, header: str) -> str | None:
+        """The first 12 digits of the name that git gives to the header's content."""
+        digits: str | None = self._sections["headers"].get(header)
+        return digits
+
+    def least_cann(self, arch: str) -> str | None:
+        """As the tree's README states it."""
+        version: str | None = self._sections["least_cann"].get(arch)
+        return version
+
+    @cached_property
+    def limits(self) -> "LimitBook":
+        from catdesign.catalog.limits import LimitBook
+
+        return LimitBook(OnDemand({arch: LIMITS_PREFIX + arch for arch in self.buffers}, self._sections.__getitem__))
+
+    @cached_property
+    def scan_findings(self) -> Sequence[Finding]:
+        found = self._sections["findings"]
+        return [*self._notes, *(Finding(code, severity, Text(*message)) for code, severity, message in found)]
+
+
+def example_title(name: str) -> str:
+    return re.sub(r"^\d+_", "", name).lower()

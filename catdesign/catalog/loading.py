@@ -1,0 +1,107 @@
+"""From a command's options to a Catalog: find the tree, then answer from the cache or scan it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from catdesign.catalog.cache import REVISIONS
+from catdesign.catalog.catalog import Catalog
+from catdesign.catalog.scanning import scanned_sections
+from catdesign.catalog.sections import decode_sections
+from catdesign.catalog.trees import repository
+from catdesign.catalog.trees.location import Location, locate, look_alike_fault
+from catdesign.catalog.trees.sources import ROOT_HEADER, Sources, read_projects, read_tree
+from catdesign.core.design import Provenance
+from catdesign.core.errors import InputError
+from catdesign.core.findings import Finding
+from catdesign.core.text import Text
+
+BUILTIN = Path(__file__).with_name("builtin.jsonl")
+
+
+def load_catalog(path: Path | None = None, ref: str | None = None, includes: Sequence[Path] = ()) -> Catalog:
+    location, project = locate(path), read_projects(includes)
+    if location is None:
+        return _from_builtin(ref, project)
+    if ref is None and location.has_files:
+        return _from_folder(location, project)
+    if location.git_dir is None:
+        raise InputError(
+            "has no git history of its own, so it has no revisions. Leave the revision out, or give a catlass clone.",
+            location.path,
+        )
+    return _from_git(location.path, location.git_dir, "HEAD" if ref is None else ref, project)
+
+
+@cache
+def builtin_catalog() -> Catalog:
+    sections = _builtin_sections()
+    revision, commit = sections["revision"]
+    return Catalog(Provenance("built-in catalog", revision, commit, builtin=True), sections)
+
+
+@cache
+def _builtin_sections() -> Mapping[str, Any]:
+    return decode_sections(BUILTIN.read_text(encoding="ascii"))
+
+
+def _from_builtin(ref: str | None, project: Sources) -> Catalog:
+    catalog = builtin_catalog()
+    if ref not in (None, catalog.provenance.revision):
+        raise InputError(
+            f"no catlass clone was found, and the built-in catalog holds only {catalog.provenance.revision}, "
+            f"not {ref!r}. Give a clone with --catlass, or get one with `catdesign catalog clone`."
+        )
+    if not any(project):
+        return catalog
+    from catdesign.catalog.scanner.scan import with_project
+
+    return Catalog(catalog.provenance, with_project(_builtin_sections(), project))
+
+
+def _from_folder(location: Location, project: Sources) -> Catalog:
+    sources = read_tree(location.path)
+    digest = sources.digest()
+    provenance, notes, git_dir = Provenance(str(location.path)), [], location.git_dir
+    if git_dir:
+
+        def ask_git() -> list[Any]:
+            commit, name = repository.resolve(git_dir, "HEAD")
+            return [name, commit, repository.has_edits(git_dir, commit, sources.contents)]
+
+        try:
+            provenance = Provenance(str(location.path), *_remembered(git_dir, "HEAD", digest, ask_git))
+        except InputError:
+            message = Text(
+                "The revision of this catlass is not known, because git is missing or cannot read the clone.",
+                "未安装 git 或 git 无法读取该仓库，因此无法确定 catlass 的版本。",
+            )
+            notes.append(Finding("catlass-scan", "note", message))
+    sections = scanned_sections(f"{digest} {project.digest()}", lambda: sources.joined(project))
+    return Catalog(provenance, sections, notes)
+
+
+def _from_git(path: Path, git_dir: Path, ref: str, project: Sources) -> Catalog:
+    commit, name = _remembered(git_dir, ref, "", lambda: repository.resolve(git_dir, ref))
+
+    def read() -> Sources:
+        sources = repository.read_commit(git_dir, commit)
+        if ROOT_HEADER not in sources.contents:
+            fault = look_alike_fault(sources.contents.values()) or f"is not catlass: it has no {ROOT_HEADER}."
+            raise InputError(f"revision {name} {fault}", path)
+        return sources.joined(project)
+
+    return Catalog(Provenance(str(path), name, commit), scanned_sections(f"{commit} {project.digest()}", read))
+
+
+def _remembered(git_dir: Path, ref: str, content: str, ask_git: Callable[[], Sequence[Any]]) -> Sequence[Any]:
+    """Importing GitPython takes longer than the rest of a warm start, so git is asked again only if a ref moved."""
+    state = repository.refs_state(git_dir, ref)
+    if state and (stored := REVISIONS.get(state, ref, content)):
+        return list(json.loads(stored))
+    answer = ask_git()
+    if state and state == repository.refs_state(git_dir, ref):
+        REVISIONS.put(json.dumps(answer), state, ref, content)
+    return answer

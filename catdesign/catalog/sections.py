@@ -1,0 +1,41 @@
+"""Scanned facts as JSON Lines, one named section a line, so that a command decodes only what it uses."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+LIMITS_PREFIX = "limits of "  # then the ArchTag
+
+
+class OnDemand(Mapping[str, Any]):
+    """Each value is made from its source when it is first asked for."""
+
+    def __init__(self, sources: Mapping[str, str], make: Callable[[str], Any]) -> None:
+        self._sources, self._make = sources, make
+        self._values: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._values:
+            self._values[name] = self._make(self._sources[name])
+        return self._values[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+
+def encode_sections(sections: Mapping[str, object]) -> str:
+    lines = (json.dumps([name, value], separators=(",", ":")) for name, value in sorted(sections.items()))
+    return "".join(line + "\n" for line in lines)
+
+
+def decode_sections(text: str) -> Mapping[str, Any]:
+    read_name = json.JSONDecoder().raw_decode
+    return OnDemand(
+        {read_name(line, 1)[0]: line for line in text.split("\n") if line}, lambda line: json.loads(line)[1]
+    )

@@ -1,0 +1,1 @@
+"""Finding a catlass tree and reading its files, from a folder or from git."""

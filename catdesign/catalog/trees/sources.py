@@ -1,0 +1,139 @@
+"""The files that a scan reads, and how they are read from a folder."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from catdesign.core.errors import InputError
+
+ROOT_HEADER = "include/catlass/catlass.hpp"
+README = "README.md"
+FOLDERS = ("include", "examples", "experimental")
+SHARED_BY_EXAMPLES = "examples/common/"
+PROJECT_PREFIX = "project/"
+CPP_SUFFIXES = (".hpp", ".h", ".cpp", ".cc", ".asc", ".inl", ".inc")
+MAX_FILE_BYTES = 4 << 20
+MISSING = "missing from the repository"
+TOO_LARGE = "larger than 4 MiB"
+MAX_FILES = 20_000
+
+_EXAMPLE_FOLDER = re.compile(r"(examples/\d+_[^/]+|experimental/[^/]+/[^/]+)/")
+
+
+class Sources(NamedTuple):
+    """Files by their path from catlass's root, with `/` between folders."""
+
+    contents: dict[str, bytes]
+    unreadable: dict[str, str]  # why
+    example_folders: frozenset[str] = frozenset()  # some hold no source
+
+    def joined(self, other: "Sources") -> "Sources":
+        return self._replace(contents=self.contents | other.contents, unreadable=self.unreadable | other.unreadable)
+
+    def digest(self) -> str:
+        names = (sorted(self.unreadable.items()), sorted(self.example_folders))
+        digest = hashlib.sha1(ascii(names).encode(), usedforsecurity=False)
+        for path, content in sorted(self.contents.items()):
+            digest.update(f"{path!a} {len(content)} ".encode())
+            digest.update(content)
+        return digest.hexdigest()
+
+
+def example_folder(path: str) -> str | None:
+    match = _EXAMPLE_FOLDER.match(path)
+    return match[1] if match else None
+
+
+def example_folders(paths: Iterable[str]) -> frozenset[str]:
+    return frozenset(filter(None, map(example_folder, paths)))
+
+
+def is_wanted(path: str) -> bool:
+    is_source = path.endswith(CPP_SUFFIXES) and (
+        path.startswith(("include/", SHARED_BY_EXAMPLES)) or example_folder(path)
+    )
+    return bool(is_source) or path in (README, "examples/CMakeLists.txt")
+
+
+def blob_id(content: bytes, algorithm: str = "sha1") -> str:
+    """The name that git gives to a file with this content."""
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def read_tree(root: Path) -> Sources:
+    sources = Sources({}, {})
+    paths = dict(file for folder in FOLDERS for file in files_under(root / folder, folder + "/", sources.unreadable))
+    if (root / README).is_file():
+        paths[README] = str(root / README)
+    for name in filter(is_wanted, paths):
+        _read_into(sources, name, paths[name])
+    return sources._replace(example_folders=example_folders(paths))
+
+
+def read_projects(folders: Sequence[Path]) -> Sources:
+    """A project's own headers, named so that no part of the machine's path shows."""
+    sources = Sources({}, {})
+    prefixes: list[str] = []
+    for folder in dict.fromkeys(folder.expanduser().resolve() for folder in folders):
+        if not folder.is_dir():
+            raise InputError("is not a folder. Give --include a folder that holds the project's headers.", folder)
+        prefixes.append(PROJECT_PREFIX + folder.name)
+        repeats = prefixes.count(prefixes[-1])
+        prefix = prefixes[-1] + (f"-{repeats}/" if repeats > 1 else "/")
+        for name, path in files_under(folder, prefix, sources.unreadable, skip_catlass=True):
+            if name.endswith(CPP_SUFFIXES):
+                _read_into(sources, name, path)
+    return sources
+
+
+def files_under(
+    top: Path, prefix: str, unreadable: dict[str, str], skip_catlass: bool = False
+) -> Iterator[tuple[str, str]]:
+    """The name and the path of each file, nearest first. A link to a folder is followed once."""
+    queue, seen, count = [(str(top), prefix)], set(), 0
+    for folder, name in queue:
+        try:
+            status = os.stat(folder)  # noqa: PTH116 (a Path for each of these would double the time of a warm start)
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            unreadable[name] = error.strerror or "not readable"
+            continue
+        if (status.st_dev, status.st_ino) in seen or (skip_catlass and Path(folder, ROOT_HEADER).exists()):
+            continue
+        seen.add((status.st_dev, status.st_ino))
+        count += len(entries)
+        if count > MAX_FILES:
+            raise InputError(f"holds more than the limit of {MAX_FILES:,} files. Give a narrower folder.", top)
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if _is_folder(entry):
+                queue.append((entry.path, f"{name}{entry.name}/"))
+            else:
+                yield name + entry.name, entry.path
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False
+
+
+def _read_into(sources: Sources, name: str, path: str) -> None:
+    try:
+        size = os.stat(path).st_size  # noqa: PTH116
+        if size > MAX_FILE_BYTES:
+            sources.unreadable[name] = TOO_LARGE
+        elif size == 0:  # also a pipe or a device, which would never end
+            sources.contents[name] = b""
+        else:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                sources.contents[name] = file.readall()
+    except OSError as error:
+        sources.unreadable[name] = error.strerror or "not readable"

@@ -1,0 +1,30 @@
+"""Loading catlass for a command, and saying which one was used."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from catdesign.cli.options import Format
+
+if TYPE_CHECKING:
+    from catdesign.catalog.catalog import Catalog
+    from catdesign.core.design import Provenance
+
+
+def open_catalog(catlass: Path | None, ref: str | None, includes: list[Path] | None, output_format: str) -> "Catalog":
+    """Any format but text keeps standard output for its one value, so the lines go to standard error."""
+    from catdesign.catalog.loading import load_catalog
+
+    catalog = load_catalog(catlass, ref, includes or ())
+    typer.echo(source_line(catalog.provenance), err=output_format != Format.TEXT.value)
+    for finding in catalog.scan_findings:
+        typer.echo(f"{finding.severity}[{finding.code}]: {finding.message.en}", err=True)
+    return catalog
+
+
+def source_line(provenance: "Provenance") -> str:
+    if provenance.builtin:
+        return f"Using the built-in catalog of catlass {provenance.revision} (no clone was found; see --catlass)."
+    edits = ", with uncommitted edits" if provenance.edited else ""
+    return f"Using catlass {provenance.revision or '(revision unknown)'} at {provenance.location}{edits}."
