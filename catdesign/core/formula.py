@@ -71,6 +71,9 @@ def parse_formula(text: str) -> Node:
     # In `alpha * a @ b` Python would bind the `*` first; the product is one term here.
     source = re.sub(r"\ba ?@ ?b\b", "matmul(a, b)", source)
     try:
+        # Python would drop a comment in silence, and print warnings about odd literals.
+        if re.search(r"[#'\"]|\b[0-9.]+(and|else|for|if|in|is|not|or)", source):
+            raise SyntaxError
         tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ValueError(f"'{text[:80]}' is not a formula; write one such as relu(a @ b + bias)") from None
@@ -96,6 +99,10 @@ def _convert(node: ast.expr, depth: int) -> Node:
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             inner = _convert(operand, depth + 1)
             return Node("number", value=-inner.value) if inner.op == "number" else Node("neg", (inner,))
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            return _convert(operand, depth + 1)
+        case ast.BinOp(op=ast.Div(), right=ast.Constant(value=0)):
+            raise ValueError("the formula divides by zero")
         case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
             return Node(_OPERATORS[type(operator)], (_convert(left, depth + 1), _convert(right, depth + 1)))
         case ast.BinOp(op=ast.MatMult()):

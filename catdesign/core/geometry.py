@@ -58,7 +58,7 @@ def fixed(size: int) -> Span:
 def _numbers(spelling: str) -> list[int]:
     inner = re.sub(r"^[\w:]*<|^[(\[]|[>)\]]$", "", ascii_form(spelling))
     parts = re.split(r"\s*[x×*,_]\s*|\s+", inner.strip(), flags=re.IGNORECASE)
-    return [int(part) for part in parts] if all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts) else []
+    return [int(part) for part in parts] if all(re.fullmatch(r"0|[1-9][0-9]{0,8}", part) for part in parts) else []
 
 
 def parse_tile(spelling: str) -> Tile:
