@@ -36,6 +36,8 @@ class Key(str):
 
 def parse_tree(text: str, path: Path | None = None) -> Any:
     """None stands for an empty value."""
+    # Tabs as indentation, and the fence around a pasted block, can mean nothing else.
+    text = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(4), re.sub(r"(?m)^```\w*$", "", text))
     text = re.sub(_PIECE, _as_yaml, text)
     try:
         return _Builder(text, path).document()
@@ -43,7 +45,7 @@ def parse_tree(text: str, path: Path | None = None) -> Any:
         mark = error.context_mark or error.problem_mark
         last_line = error.problem_mark.line + 1 if error.problem_mark else None
         opened = f" ({error.context}, from line {mark.line + 1})" if error.context and mark else ""
-        remedy = "Indent with spaces, close each bracket and quote, and put text that holds ': ' in quotes."
+        remedy = "Close each bracket and quote, start comments with #, and put text that holds ': ' in quotes."
         raise InputError(f"is not valid YAML or JSON: {error.problem}{opened}. {remedy}", path, last_line) from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("holds a control character. Remove it.", path) from None

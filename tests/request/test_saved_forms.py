@@ -48,6 +48,7 @@ FORMS = {
     "units": CLEAN.replace("1..8192", "1~8k").replace("1024", "1K"),
     "dotted keys": CLEAN.replace("a: {dtype: fp16, layout: row}", "a.dtype: half\nA.Layout: RowMajor"),
     "ideographic indent": CLEAN.replace("out: {dtype: fp16}", "out：\n\u3000\u3000dtype：fp16"),
+    "tabs in a fence": "```yaml\n" + CLEAN.replace("out: {dtype: fp16}", "out:\n\tdtype: fp16") + "```\n",
     "merge": CLEAN.replace("a: {", "a: &a {").replace("b: {dtype: fp16,", "b: {<<: *a,"),
     "empty keys": f"---\n# it's a comment：\n{CLEAN}\ncores:\npin: ~\ngroup: {{}}\n...\n",
     "json": json.dumps(yaml.safe_load(CLEAN), indent="\t"),
