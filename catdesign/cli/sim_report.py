@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 BAR_WIDTH = 24
 _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
-_VERDICTS = ("ok", "errors", "unusable")  # by exit status
+_VERDICTS = ("without errors", "with errors", "unusable")  # by exit status
 _COMPILES = {True: "yes", False: "no", None: "cannot tell"}
 _COLUMN_NAMES = {"policy_name": "policy", "out.dtype": "dtype_out"} | {
     f"{role}.{aspect}": f"{aspect}_{role}" for role in "ab" for aspect in ("dtype", "layout")

@@ -61,9 +61,9 @@ def _numbers(spelling: str) -> list[int]:
     return [int(part) for part in parts] if all(re.fullmatch(r"0|[1-9][0-9]{0,8}", part) for part in parts) else []
 
 
-def parse_tile(spelling: str) -> Tile:
+def parse_tile(spelling: str, least: int = 1) -> Tile:
     numbers = _numbers(spelling)
-    if len(numbers) != 3 or 0 in numbers:
+    if len(numbers) != 3 or min(numbers) < least:
         raise ValueError(f"'{spelling}' is not a tile; write three positive sizes MxNxK, such as 128x256x64")
     return Tile(*numbers)
 

@@ -57,7 +57,9 @@ def example_answers(name: str, catalog: Catalog) -> dict[str, Any]:
     kind = own_tiling_kind(example.kernels[0])
     if kind:
         return {"kind": kind, "pin.example": example.name}
-    return _operator(read_case({"example": example.name}, catalog).problem) | {"pin.example": example.name}
+    subject = read_case({"example": example.name}, catalog)
+    known = {key: value for key, value in _operator(subject.problem).items() if key not in subject.unknown}
+    return known | {"pin.example": example.name}
 
 
 def _operator(problem: Problem) -> dict[str, str]:

@@ -8,10 +8,15 @@ from catdesign.core.design import Timing, Trial
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.findings import Finding, errors_in
 from catdesign.core.text import Text, neutral
-from catdesign.rules.cases import read_case, shape_of
+from catdesign.rules.cases import has_empty_tile, read_case, shape_of
 from catdesign.rules.checks import OPERAND_LAYOUTS, OPERAND_TYPES, Report, Subject, run_checks
 
 UNUSABLE = "bad-input"
+_EMPTY_TILE = Text("A tile has a size of 0. Make every size positive.", "切块中有为 0 的维度，各维都必须为正数。")
+_UNMODELLED = Text(
+    "The rule tables do not describe {kernel}, so it is timed and executed as a plain tiled product.",
+    "规则表中没有 {kernel} 的描述，耗时估计与执行均按普通分块矩阵乘处理。",
+)
 _MISMATCH = Text("The tiled run does not give the formula's result.", "分块执行的结果与公式不一致。")
 
 
@@ -54,6 +59,9 @@ def judge_case(cells: Mapping[str, str], catalog: Catalog, wanted: Wanted) -> Ca
         return CaseResult((unusable(str(error)),))
     except Refusal as refusal:
         return CaseResult(refusal.findings)
+    if has_empty_tile(subject.choice):
+        findings = (Finding("tile-limits", "error", _EMPTY_TILE, about="l1"),)
+        return CaseResult(findings, report=Report(findings, subject.judgement and subject.judgement.compiles, (), {}))
     report = run_checks(subject)
     result = CaseResult(report.findings, subject, report)
     shape, lacking = shape_of(subject), lacking_for_a_run(subject)
@@ -63,7 +71,10 @@ def judge_case(cells: Mapping[str, str], catalog: Catalog, wanted: Wanted) -> Ca
     # NumPy is a third of the start-up time, and rows without a shape do not need it.
     from catdesign.sim.latency import timing
 
-    result = result._replace(timing=timing(subject.plan, shape, wanted.calibration))
+    findings = report.findings
+    if subject.choice.kernel and subject.kernel is None:
+        findings += (Finding("limit-unknown", "warning", _UNMODELLED.fill(kernel=subject.choice.kernel)),)
+    result = result._replace(findings=findings, timing=timing(subject.plan, shape, wanted.calibration))
     if not wanted.execute:
         return result
     from catdesign.sim.execution import execute
@@ -71,7 +82,7 @@ def judge_case(cells: Mapping[str, str], catalog: Catalog, wanted: Wanted) -> Ca
     try:
         trial = execute(subject.plan, shape, subject.problem.target.chip.cube_cores, wanted.progress)
     except InputError as error:
-        return result._replace(findings=(*report.findings, unusable(error.message)))
+        return result._replace(findings=(*findings, unusable(error.message)))
     unexplained = not trial.matches and not errors_in(report.findings)
     mismatch = [Finding("execution-mismatch", "error", _MISMATCH)] if unexplained else []
-    return result._replace(trial=trial, findings=(*report.findings, *mismatch))
+    return result._replace(trial=trial, findings=(*findings, *mismatch))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, get_args
 
 from catdesign.catalog.catalog import Catalog
@@ -53,13 +53,14 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("dtype_a", "dtype_b", "dtype_c", "dtype_bias", "dtype_out"), parse_dtype),
     **dict.fromkeys(("layout_a", "layout_b", "layout_c"), parse_layout),
     **dict.fromkeys(("m", "n", "k", "batch", "groups", "cores", "splitk", "compute_length"), parse_size),
-    **dict.fromkeys(("l1", "l0"), parse_tile),
+    **dict.fromkeys(("l1", "l0"), partial(parse_tile, least=0)),
     "swizzle": parse_swizzle,
     "formula": parse_formula,
     "padded": _parse_padded,
 }
 _INPUT_SHAPES: dict[str, InputShape] = {"x": "MN", "bias": "N", "alpha": "scalar", "beta": "scalar"}
 _OWN_TILING_KERNELS: dict[str, Kind] = {"MLA": "mla", "FAI": "attention", "Conv2d": "conv2d", "ConvBias": "conv3d"}
+_OPERAND_FIELDS = ("dtype_a", "layout_a", "dtype_b", "layout_b", "dtype_out")
 _WRONG_ARCH = Text("{soc} is {arch}, not {given}.", "{soc} 的架构是 {arch}，而不是 {given}。")
 _NO_KERNEL = Text("Example {name} holds no kernel that could be read.", "样例 {name} 中没有可读取的 Kernel。")
 
@@ -73,8 +74,7 @@ def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
     """Raises ValueError for a row that is unusable, and Refusal for one that names what catlass lacks."""
     row = {column: _cell(column, text, catalog) for column, text in cells.items() if column in COLUMNS}
     example: Example | None = row.get("example")
-    setups = (example.setups or (Setup(Choice(example.kernels[0])),)) if example else (Setup(Choice()),)
-    setup = max(setups, key=lambda each: _likeness(each, row)) if setups[1:] else setups[0]
+    setup = _setup(example, row) if example else Setup(Choice())
     choice = _choice(row, setup, example)
     if kind := own_tiling_kind(choice.kernel):
         raise ValueError(f"{choice.kernel} is not a matrix product; check it with `catdesign new` and kind: {kind}")
@@ -91,12 +91,20 @@ def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
     choice = choice._replace(dtype_c=row.get("dtype_c") or _stock_dtype_c(setup, problem))
     if choice.dtype_bias and "bias" in problem.formula.input_names:
         choice = choice._replace(bias_input="bias")
-    choice = complete(problem, choice, catalog)
+    if has_empty_tile(choice):
+        choice = complete(problem, choice._replace(l1=None), catalog)._replace(l1=choice.l1)
+    else:
+        choice = complete(problem, choice, catalog)
     if "compute_length" in row:
         if choice.epilogue is None:
             raise ValueError("compute_length needs an epilogue; name an example that has one")
         choice = choice._replace(epilogue=choice.epilogue._replace(compute_length=row["compute_length"]))
     return Subject(problem, choice._replace(padded=row.get("padded", choice.padded)), catalog, frozenset(unknown))
+
+
+def has_empty_tile(choice: Choice) -> bool:
+    """The headers can judge such a tile; nothing else can work with it."""
+    return 0 in (*(choice.l1 or ()), *(choice.l0 or ()))
 
 
 def shape_of(subject: Subject) -> Shape | None:
@@ -147,6 +155,21 @@ def _likeness(setup: Setup, row: Row) -> tuple[bool, ...]:
         *(column in row and row[column].name == name for column, name in names.items()),
         bool(formula and _operations(formula) == _operations(stock_formula(choice, setup.dtype_out or DType.FP16)[0])),
         *(getattr(setup, column) is row.get(column, "") for column in ("dtype_a", "layout_a", "layout_b")),
+        *(getattr(choice, column) == row.get(column, "") for column in ("l1", "swizzle")),
+    )
+
+
+def _setup(example: Example, row: Row) -> Setup:
+    """What the scan could not resolve, such as tiles that are chosen at run time, comes from the example's recipe."""
+    setup = max(example.setups, key=lambda each: _likeness(each, row), default=Setup(Choice(example.kernels[0])))
+    recipe = _recipe(setup.choice.kernel, example.arch, example.name)
+    if recipe is None:
+        return setup
+    (a, b, out), (l1, l0), choice = recipe.forms[0], recipe.tiles or (None, None), setup.choice
+    choice = choice._replace(policy=choice.policy or recipe.policy, l1=choice.l1 or l1, l0=choice.l0 or l0)
+    usual = (a.dtypes[0], a.layouts[0], b.dtypes[0], b.layouts[0], out.dtypes[0])
+    return setup._replace(
+        choice=choice, **{f: getattr(setup, f) or v for f, v in zip(_OPERAND_FIELDS, usual, strict=True)}
     )
 
 
@@ -197,7 +220,7 @@ def _stock_dtype_c(setup: Setup, problem: Problem) -> DType | None:
 
 
 @lru_cache(maxsize=256)
-def _recipe(kernel: str | None, arch: str, example: str | None) -> Recipe | None:
+def _recipe(kernel: str | None, arch: str | None, example: str | None) -> Recipe | None:
     recipes = [recipe for recipe in tables().recipes if recipe.kernel.name == kernel]
     return max(recipes, key=lambda recipe: (recipe.arch == arch, recipe.example == example), default=None)
 
