@@ -78,6 +78,7 @@ part_columns:
   zh: 组件 | 选型 | TilingKey | 头文件 | 理由
 custom_part: {en: " (new)", zh: （新增）}
 data_path: {en: Data path, zh: 数据通路}
+data_path_intro: {en: An arrow names the data and its layout on arrival., zh: 箭头上标注的是数据及其到达后的布局。}
 contract: {en: "Contract for a new component: ", zh: 新增组件契约：}
 level: {en: Level, zh: 扩展级别}
 mathematics: {en: Mathematics, zh: 数学定义}
@@ -115,12 +116,16 @@ one_branch_intro:
 branch_columns:
   en: TilingKey | Variant | Condition | Branch
   zh: TilingKey | 组合 | 条件 | Kernel 分支内容
-any_shape: {en: always, zh: 任意 Shape}
+any_shape: {en: any shape, zh: 任意 Shape}
 mean_loss:
-  en: By the latency model, these branches take {loss} longer on average than a configuration tuned for each shape alone.
-  zh: 按时延模型估计，与逐个 Shape 单独调优相比，这组分支的平均耗时多 {loss}。
+  en: By the latency model, these branches take {loss} longer than a configuration tuned for each shape alone, averaged over the range with more weight on any typical shapes.
+  zh: 按时延模型估计，与逐个 Shape 单独调优相比，这组分支的耗时平均多 {loss}（在整个范围上平均，给出的典型 Shape 权重更高）。
 
 # 6
+workspace_intro:
+  en: This is the user workspace. CANN's system workspace comes on top of it.
+  zh: 下表为用户 Workspace，不含 CANN 的系统 Workspace。
+no_workspace: {en: No user workspace is needed., zh: 不需要用户 Workspace。}
 workspace_columns:
   en: TilingKey | Size in bytes | Largest | Source | Note
   zh: TilingKey | 大小（字节） | 最大值 | 来源 | 说明
@@ -138,7 +143,7 @@ tiling_intro:
     An msopgen kernel entry takes no structs. Host tiling puts the sizes and other scalars in the tiling data, and the
     entry rebuilds the kernel's `Params` from them and from its addresses.
   zh: msopgen 工程的 Kernel 入口不能直接传结构体。Host Tiling 把各维大小等标量写入 TilingData，入口函数再用这些标量和各地址参数构造 Kernel 的 `Params`。
-field_columns: {en: TilingKey | Params of | Fields, zh: TilingKey | Params 所属类 | 字段}
+field_columns: {en: TilingKey | Params of | Fields other than addresses, zh: TilingKey | Params 所属类 | 字段（不含地址）}
 host_check_columns: {en: TilingKey | Host tiling must check, zh: TilingKey | Host Tiling 须校验}
 project: {en: Project and build, zh: 工程生成与编译}
 prototype: {en: Prototype, zh: 算子原型}
@@ -163,7 +168,7 @@ compile_how:
     `add_ops_compile_options` (before it). Outside an msopgen project, also `{arch}`.
   zh: 在 `op_kernel/CMakeLists.txt` 中加入 `{options}`：CANN 9.0.0.beta2 起用 `npu_op_kernel_options`，更早的版本用 `add_ops_compile_options`。不使用 msopgen 工程时还需 `{arch}`。
 least_cann: {en: Least CANN version, zh: 最低 CANN 版本}
-cann_not_stated: {en: not stated by this catlass, zh: 该 catlass 版本未注明}
+cann_not_stated: {en: not found in this catlass's README, zh: 该 catlass 的 README 中未找到}
 tests: {en: Test shapes, zh: 测试用例}
 probe_columns: {en: TilingKey | Test shape | What it reaches, zh: TilingKey | 测试 Shape | 覆盖点}
 tolerance_intro:
@@ -188,7 +193,9 @@ error: {en: error, zh: 错误}
 warning: {en: warning, zh: 警告}
 note: {en: note, zh: 提示}
 budgets: {en: On-chip buffers, zh: 片上空间}
-budgets_intro: {en: Bytes on one core. An exact fit is legal., zh: 单核用量，单位为字节。恰好占满是合法的。}
+budgets_intro:
+  en: Bytes on one core; an exact fit is legal. A term for L1 or L0 is stages × the two sides of a tile × bytes an element.
+  zh: 单核用量，单位为字节，允许恰好占满。L1 与 L0 的每一项为：缓冲份数 × Tile 的两条边长 × 元素字节数。
 budget_columns:
   en: Buffer | TilingKey | Arithmetic | Used | Capacity | Share
   zh: Buffer | TilingKey | 计算式 | 用量 | 容量 | 占比
@@ -197,7 +204,7 @@ load_columns:
   en: TilingKey | At shape | Cores | Tasks | Most on one core | Idle cores | Tile area past the edge
   zh: TilingKey | 评估 Shape | 总核数 | 任务数 | 单核最多任务数 | 空闲核数 | 尾块越界面积占比
 timings_intro:
-  en: From catdesign's latency model, not measured. The error is the model's on published measurements that it was not fitted to.
+  en: From catdesign's latency model, not measured. The error is the model's on measurements that it was not fitted to.
   zh: 来自 catdesign 的时延模型，并非实测。误差是模型在未参与拟合的实测数据上的误差。
 timing_columns: {en: TilingKey | At shape | Timed on | Time | Bottleneck, zh: TilingKey | 评估 Shape | 评估芯片 | 耗时 | 瓶颈}
 trials: {en: Simulated execution, zh: 模拟执行}

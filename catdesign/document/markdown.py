@@ -19,7 +19,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 # Only what could be taken for markup where it stands, so that the source stays readable.
 _MARKUP = re.compile(
     r"[\\`~$]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|&(?=#?\w+;)"
-    r"|^[#>\[]|^[-+](?=[- ])|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
+    r"|^[#>]|^[-+](?=[- ])|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
 )
 _TAG = re.compile(r"<(?![ =])")
 

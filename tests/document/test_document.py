@@ -60,7 +60,7 @@ def test_a_key_names_the_types_and_attributes_that_select_it():
         tensors=(tensor("a", "fp16 bf16"), tensor("out", "fp32 fp32", "output")),
         attributes=(attribute("transpose_b", "bool", False, (False, True)),),
     )
-    assert ["1", "V1 a: bf16, transpose_b: true", "always", "BasicMatmul"] in table_rows(document(made))
+    assert ["1", "V1 a: bf16, transpose_b: true", "any shape", "BasicMatmul"] in table_rows(document(made))
 
 
 def test_a_contract_is_printed_once_with_its_tables():
@@ -113,6 +113,7 @@ def test_users_text_stays_text():
 @example("1. a")
 @example("- a")
 @example("---")
+@example("[a]: b")
 @example("a_b_ _c")
 @example("\\|")
 def test_any_text_reads_back_from_a_cell_and_from_a_list(words):
