@@ -25,7 +25,7 @@ class Table(NamedTuple):
 
     title: Text
     columns: tuple[Text, ...]
-    rows: tuple[tuple[Text | str, ...], ...]
+    rows: tuple[tuple[Text | str | None, ...], ...]
 
 
 class Tensor(NamedTuple):

@@ -101,9 +101,20 @@ HAZARDS: dict[str, "Hazard"] = {}
 class Hazard:
     """A finding code: its `explain` page and the checks that report it. Header lines on a page are those of v1.6.3."""
 
-    def __init__(self, code: str, title: str, *, wrong_when: str, result: str, fix: str, evidence: str = "") -> None:
+    def __init__(
+        self,
+        code: str,
+        title: str,
+        *,
+        wrong_when: str,
+        result: str,
+        fix: str,
+        evidence: str = "",
+        applies: Callable[[Subject], object] = bool,
+    ) -> None:
+        """A code is reported as checked only for the subjects to which it `applies`."""
         self.code, self.title, self.wrong_when, self.result = code, title, wrong_when, result
-        self.fix, self.evidence = fix, evidence
+        self.fix, self.evidence, self.applies = fix, evidence, applies
         self.checks: list[tuple[frozenset[str], Check]] = []
         HAZARDS[code] = self
 
@@ -156,6 +167,7 @@ def _runnable(missing: frozenset[str]) -> tuple[list[Check], tuple[str, ...], di
 
 def run_checks(subject: Subject) -> Report:
     checks, checked, skipped = _runnable(frozenset(subject.missing))
+    checked = tuple(code for code in checked if HAZARDS[code].applies(subject))
     judgement = subject.judgement
     findings = [*(judgement.findings if judgement else ()), *(found for check in checks for found in check(subject))]
     if subject.problem.kind not in OWN_TILING_KINDS:

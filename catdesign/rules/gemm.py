@@ -6,7 +6,6 @@ from itertools import accumulate
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.design import Branch, Budget, Contract, Design, Timing, Workspace
 from catdesign.core.errors import Refusal
-from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT
 from catdesign.core.problem import EXTENSIONS, Pin, Problem, Request
 from catdesign.core.text import Text, sentences
@@ -79,8 +78,7 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
     choice, plan, fusion = subject.choice, subject.plan, option.fusion
     kernel = subject.catalog.find(option.recipe.kernel.name, arch=subject.arch)
     estimate = timing(plan, pick.shape, request.calibration)
-    guards = [guard for guard in guards_of(subject.kernel, subject.policy) if guard.code != "k-zero"]
-    fixed_sizes = {name: span.low for name, span in whole.dims.items() if span.is_fixed}
+    guards = guards_of(subject.kernel, subject.policy)
     return Branch(
         tiling_key=tiling_key,
         variant=variant,
@@ -95,7 +93,7 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
         tiling_fields=tuple(field for field in (kernel.fields if kernel else ()) if field[1] != "GM_ADDR"),
         host_checks=(
             outline.range_checks(whole),
-            *host_conditions(guards, subject.values, fixed_sizes),
+            *host_conditions(guards, subject.values, subject.problem),
             *fusion.host_checks,
         ),
         probes=probes(subject, pick.shape),
@@ -125,9 +123,7 @@ def design(request: Request, catalog: Catalog) -> Design:
     numbered = [(variant, pick, each) for variant, each in enumerate(selections) for pick in each.picks]
     branches = [_branch(key, *entry, request) for key, entry in enumerate(numbered)]
     picks = [pick for _, pick, _ in numbered]
-    findings: list[Finding] = [
-        finding for pick in picks for finding in (*pick.report.findings, *pick.ranking.option.fusion.findings)
-    ]
+    findings = [finding for pick in picks for finding in pick.report.findings]
     first_keys = list(accumulate((len(each.picks) for each in selections), initial=0))
     is_estimated = all(branch.timing and branch.timing.error is not None for branch in branches)
     return Design(

@@ -7,7 +7,7 @@ from itertools import product
 from catdesign.core.expr import Expr, Value, evaluate, show, simplify, substitute, variables
 from catdesign.core.findings import Finding
 from catdesign.core.geometry import MAX_DIMENSION
-from catdesign.core.problem import Problem, Shape
+from catdesign.core.problem import Problem
 from catdesign.core.text import Text, sentences
 from catdesign.rules.quantities import RUN_TIME_NAMES, run_time_edges, run_time_form
 from catdesign.rules.recipes import Guard, Kernel, Policy, expression, tables
@@ -74,12 +74,12 @@ def guard_findings(
             yield Finding(guard.code, guard.severity, sentences([guard.rule, broken]), guard.fix, evidence, guard.about)
 
 
-def host_conditions(guards: list[Guard], values: Mapping[str, Value], fixed_sizes: Shape) -> Iterator[Text]:
-    """catlass's own CanImplement checks almost nothing, so host tiling makes those that fixed sizes leave open."""
+def host_conditions(guards: list[Guard], values: Mapping[str, Value], problem: Problem) -> Iterator[Text]:
+    """catlass's own CanImplement checks almost nothing, so host tiling must. What the range implies is left out."""
+    fixed_sizes = {name: span.low for name, span in problem.dims.items() if span.is_fixed}
     for guard in guards:
-        if (
-            guard.severity == "error"
-            and not run_time_form(expression(guard.holds), {**values, **fixed_sizes}).isdigit()
-        ):
-            condition = run_time_form(expression(guard.holds), values)
-            yield Text("`{condition}`: {rule}", "`{condition}`：{rule}").fill(condition=condition, rule=guard.rule)
+        holds = expression(guard.holds)
+        implied = guard in tables().requires and not _first_break(guard, problem, values, MAX_DIMENSION)
+        if guard.severity == "error" and not implied and not run_time_form(holds, {**values, **fixed_sizes}).isdigit():
+            shown = Text("`{condition}`: {rule}", "`{condition}`：{rule}")
+            yield shown.fill(condition=run_time_form(holds, values), rule=guard.rule)

@@ -15,7 +15,8 @@ from catdesign.core.problem import Problem, Request
 from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import Padded, nd_operands, slow_operands
-from catdesign.rules.fusion.lowering import Fusion, lower
+from catdesign.rules.fusion.lowering import lower
+from catdesign.rules.fusion.model import Fusion
 from catdesign.rules.guards import guard_findings, guards_of
 from catdesign.rules.pins import pinned_recipes
 from catdesign.rules.planning import cube_dtypes

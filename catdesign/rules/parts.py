@@ -12,7 +12,7 @@ from catdesign.rules.selection import Pick
 from catdesign.sim.plan import Plan
 
 _ARCH = Text("The architecture of {soc}.", "{soc} 对应的架构。")
-_BLOCK = Text("The block template that the kernel calls.", "该 Kernel 调用的 Block 模板。")
+_BLOCK = Text("The specialisation that the policy selects.", "由 DispatchPolicy 选中的特化。")
 _SWITCHES = {
     "ENABLE_UNIT_FLAG": Text(
         "The unit flag overlaps the store with the last multiply.", "开启 UnitFlag，写出与最后一轮矩阵乘并行。"
@@ -85,7 +85,9 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         return Part(role, shown or name or "void", next(iter(subject.place(name)), None), reason)
 
     yield part("ArchTag", subject.arch, _ARCH.fill(soc=problem.target.name))
-    yield part("BlockMmad", choice.block, _BLOCK)
+    policy = subject.catalog.find(option.recipe.policy.name, arch=subject.arch)
+    specialisation = dict(policy.selects if policy else ()).get(kernel.block)
+    yield Part("BlockMmad", kernel.block, specialisation, _BLOCK)
     switches = [text for name, text in _SWITCHES.items() if subject.policy_values.get(name)]
     policy_reason = sentences([subject.policy.reason if subject.policy else None, *switches])
     yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
@@ -133,7 +135,7 @@ def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
             yield Hop(name, "GM", source, layout.cpp)
         yield Hop(name, source, "L1", "nZ" if layout in (Layout.COL, Layout.NZ, Layout.W4NZ) else "zN")
         yield Hop(name, "L1", f"L0{name}", "nZ" if name == "B" else "zZ" if problem.target.arch == "AtlasA2" else "zN")
-        yield Hop(name, f"L0{name}", "L0C", "zN")
+        yield Hop("C", f"L0{name}", "L0C", "zN")
     if plan.bias_input:
         yield from (Hop(plan.bias_input, *ends, "vector") for ends in (("GM", "L1"), ("L1", "BT"), ("BT", "L0C")))
     on_vector_cores = plan.epilogue or plan.second_pass or flow.schedule in ("splitk", "single_core_splitk")

@@ -54,7 +54,7 @@ def block_spec(problem: Problem, choice: Choice) -> BlockSpec | None:
         return None
     (dtype_a, dtype_b), (layout_a, layout_b) = cube_dtypes(problem, choice), block_layouts(problem, choice)
     operands = (dtype_a, layout_a, dtype_b, layout_b, choice.dtype_c, choice.layout_c, choice.dtype_bias)
-    return BlockSpec(problem.target.arch, choice.block, choice.policy, *operands)
+    return BlockSpec(problem.target.arch, choice.block, choice.policy, *operands, choice.tile_copy)
 
 
 def dataflow(choice: Choice, values: Mapping[str, int]) -> Dataflow:

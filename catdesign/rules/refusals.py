@@ -5,6 +5,7 @@ from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
 from catdesign.core.problem import Extension, Pin, Problem
 from catdesign.core.text import Text, sentences
+from catdesign.rules.fusion.model import Fusion
 from catdesign.rules.options import Rejection
 from catdesign.rules.patterns import Mismatch, distance
 from catdesign.rules.pins import pinned_recipes
@@ -62,8 +63,8 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     return Finding(code, "error", message, sentences(fixes) if fixes else None, evidence, about)
 
 
-def beyond_extension(needed: Extension, allowed: Extension, reason: Text) -> Finding:
-    levels = {"needed": needed, "allowed": allowed}
+def beyond_extension(fusion: Fusion, allowed: Extension) -> Finding:
+    levels = {"needed": fusion.extension, "allowed": allowed}
     message = Text(
         "The formula needs new code at level `{needed}`, and max_extension is `{allowed}`.",
         "该公式需要 `{needed}` 级别的扩展，而 max_extension 为 `{allowed}`。",
@@ -72,7 +73,11 @@ def beyond_extension(needed: Extension, allowed: Extension, reason: Text) -> Fin
         "Set max_extension to `{needed}`, or simplify the formula.", "请把 max_extension 设为 `{needed}`，或简化公式。"
     )
     return Finding(
-        "max-extension", "error", sentences([message.fill(**levels), reason]), fix.fill(**levels), about="max_extension"
+        fusion.cause or "max-extension",
+        "error",
+        sentences([message.fill(**levels), fusion.reason]),
+        fix.fill(**levels),
+        about="max_extension",
     )
 
 

@@ -1,6 +1,6 @@
 """Choosing a variant's branches: the least extension level, then the fastest candidates that pass every check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -107,6 +107,15 @@ def why_no_tile(option: Option, request: Request) -> Finding:
     return finding._replace(about="pin") if pin.l1 or pin.l0 or pin.policy or pin.splitk else finding
 
 
+def _distinct(options: Iterable[Option]) -> list[Option]:
+    """Of kernels that would do the very same work, the simplest."""
+    by_work: dict[object, Option] = {}
+    for option in sorted(options, key=lambda option: option.recipe.effort):
+        choice = option.subject.choice
+        by_work.setdefault((option.subject.plan.flow, choice._replace(kernel=None, example=None)), option)
+    return list(by_work.values())
+
+
 def option_sets(
     options: list[Option], grid: Grid, request: Request, rejections: list[Rejection]
 ) -> Iterator[list[Option]]:
@@ -114,10 +123,10 @@ def option_sets(
     for level in EXTENSIONS:
         peers = [option for option in options if option.fusion.extension == level]
         if peers and EXTENSIONS.index(level) > EXTENSIONS.index(request.max_extension):
-            finding = beyond_extension(level, request.max_extension, peers[0].fusion.reason)
+            finding = beyond_extension(peers[0].fusion, request.max_extension)
             rejections.append(Rejection(peers[0].recipe, Stage.EXTENSION, finding))
             return
-        suitable = [option for option in peers if suited(option, grid).any()]
+        suitable = _distinct(option for option in peers if suited(option, grid).any())
         yield from filter(None, (suitable, peers if len(suitable) < len(peers) else []))
 
 

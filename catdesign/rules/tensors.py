@@ -141,7 +141,7 @@ def attributes(variants: Sequence[Problem]) -> Iterator[Attribute]:
 def dimension_map(variants: Sequence[Problem]) -> Table:
     """How host tiling reads M, N and K from the stored shapes."""
     flagged = {attribute.name for attribute in attributes(variants)}
-    rows: dict[tuple[Text | str, ...], None] = {}
+    rows: dict[tuple[Text | str | None, ...], None] = {}
     for role in "ab":
         for problem in variants:
             layout, flag = _operand(problem, role).layout, f"transpose_{role}"
@@ -149,7 +149,7 @@ def dimension_map(variants: Sequence[Problem]) -> Table:
             first, second = _AXES[role][::-1] if transposed else _AXES[role]
             origin = "" if layout.is_nd else "origin "
             reading = f"{first} = {origin}dim[-2], {second} = {origin}dim[-1]"
-            attribute = f"{flag} = {str(transposed).lower()}" if flag in flagged else "-"
+            attribute = f"{flag} = {str(transposed).lower()}" if flag in flagged else None
             rows[role, attribute, layout.cpp, stored_shape(problem, role), reading] = None
     columns = (
         Text("Tensor", "张量"),

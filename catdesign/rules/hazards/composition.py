@@ -26,6 +26,7 @@ ASYNC_RACE = Hazard(
     result="It compiles. The flag is raised before the tile is stored, so the vector cores may read stale workspace.",
     fix="Use MmadAtlasA2Pingpong, or a kernel that passes the block a callback.",
     evidence="gemm/block/block_mmad_preload_async.hpp:174, gemm/kernel/matmul_activation.hpp:155",
+    applies=lambda subject: subject.kernel and (subject.kernel.epilogues or subject.kernel.splits_k),
 )
 NOT_IMPLEMENTED = Hazard(
     "not-implemented",

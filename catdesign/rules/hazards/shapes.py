@@ -77,6 +77,7 @@ SPLIT_K = Hazard(
     "wrong place. A right split still changes the order of summation.",
     fix="Use a float C (int32 for int8), and split only while the tiles fill at most half the cores.",
     evidence="gemm/kernel/splitk_matmul.hpp:235 and :341, gemm/block/block_swizzle.hpp:292",
+    applies=lambda subject: subject.kernel and subject.kernel.splits_k,
 )
 
 

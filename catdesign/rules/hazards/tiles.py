@@ -30,6 +30,7 @@ BIAS_LIMITS = Hazard(
     result="A compile error.",
     fix="Give bf16 operands an fp32 bias, and int8 operands an int32 one. Lower the tile's N or K.",
     evidence="gemm/block/block_mmad_pingpong_bias.hpp:81, gemm/tile/atlasa2/copy_l1_to_bt.hpp:30",
+    applies=lambda subject: subject.choice.dtype_bias,
 )
 UNIT_FLAG = Hazard(
     "unit-flag",

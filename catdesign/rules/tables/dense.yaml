@@ -67,6 +67,7 @@ policies:
         fix: ["Lower the L1 tile's M, or use a general kernel for this K.", 减小 L1 切块的 M，或对该 K 使用通用 Kernel。]
   MmadAtlasA2SingleCoreSplitk:
     calls: [single_core_splitk]
+    flow: {preload: true}
     budgets: {L0C: [l0c_stages * m0 * n0 * 4]}
     reason:
       - Reuses one operand's L1 tile across output tiles, and adds partial sums atomically.
@@ -174,10 +175,10 @@ kernels:
   PaddingSplitkMatmul:
     <<: *splitk
     padding: nd
-    workspace: a_nd_bytes + b_nd_bytes + 4 * splitk * m * n
+    workspace: 32 / a_bits * (a_nd_bytes + b_nd_bytes) + 4 * splitk * m * n
     workspace_note:
-      - A and B with rows padded to 512 bytes, and one M x N matrix of partial sums for each slice of K.
-      - A、B 每行补齐到 512 字节后的副本，以及每个 K 分片一份 M x N 的部分和。
+      - A and B with padded rows, for which the kernel reserves 4 bytes an element, and one M x N matrix of partial sums for each slice of K.
+      - A、B 每行补齐后的副本（Kernel 按每元素 4 字节预留），以及每个 K 分片一份 M x N 的部分和。
   MultiCoreSplitkMatmulTla:
     call: tla
     block: BlockMmadTla
@@ -274,6 +275,7 @@ recipes:
     <<: *preload
     example: 06_optimized_matmul
     kernel: OptimizedMatmul
+    suits_text: [With no operand to repack it does the same as BasicMatmulPreload., 没有需要重排的输入时，与 BasicMatmulPreload 相同。]
     effort: 2
     reason:
       - Preloads, and can first repack an operand whose rows are slow to read.

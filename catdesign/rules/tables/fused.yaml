@@ -25,8 +25,8 @@ kernels:
       - The whole product in the block's C type. Size it by C, not by the output.
       - 完整的矩阵乘结果，类型为 Block 的 C 类型；须按 C 而不是输出类型计算。
     kernel_steps:
-      - - A cube core stores each tile to the workspace and raises a flag; its two vector cores take half the rows each.
-        - AIC 把每个基本块写入 Workspace 并置同步标志，对应的两个 AIV 各处理一半的行。
+      - - A cube core stores each tile to the workspace and raises a flag; its two vector cores then share the tile.
+        - AIC 把每个基本块写入 Workspace 并置同步标志，随后由对应的两个 AIV 分担该基本块。
   MatmulEpilogue:
     <<: *through_workspace
     epilogues: [EpilogueAtlasA2ElemWiseOneSource]

@@ -1,0 +1,173 @@
+from itertools import product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catdesign.core.errors import Refusal
+from catdesign.core.expr import evaluate, parse_expr
+from catdesign.core.geometry import Swizzle, Tile
+from catdesign.core.problem import Pin
+from catdesign.rules.planning import plan_for
+from catdesign.rules.recipes import tables
+from catdesign.sim.execution import execute
+from tests.builders import problem
+from tests.rules.support import catalog, designed
+
+
+def shaped(m, n, k, **more):
+    return problem(shape={"m": m, "n": n, "k": k}, **more)
+
+
+def kernels(design):
+    return {branch.choice.kernel for branch in design.branches}
+
+
+def refusal(*variants, **more):
+    with pytest.raises(Refusal) as refused:
+        designed(*variants, **more)
+    return refused.value.findings[0]
+
+
+def test_every_recipe_names_real_parts_that_fit_each_other():
+    for recipe in tables().recipes:
+        for name in filter(None, (recipe.kernel.name, recipe.policy.name, recipe.scheduler, recipe.tile_copy)):
+            assert catalog().find(name, arch=recipe.arch), (recipe.example, name)
+        assert recipe.kernel.name in catalog().examples[recipe.example].kernels
+        assert recipe.variable or recipe.kernel.call in tables().policies[recipe.policy.name].calls
+        assert recipe.scheduler in (recipe.kernel.schedulers or (None,))
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        (shaped(128, 384, 192), {"SmallMatmul"}),
+        (shaped(64, 256, 24576, b="fp16 col"), {"SplitkMatmul", "StreamkMatmul"}),
+        (shaped(128, 256, 32768, soc="Ascend950", a="fp32"), {"MultiCoreSplitkMatmulTla", "StreamkMatmulTla"}),
+        (shaped(6001, 6003, 6005), {"OptimizedMatmul"}),
+        (shaped(4096, 8192, 2048), {"BasicMatmul", "BasicMatmulPreload"}),
+    ],
+)
+def test_the_shape_decides_the_kernel(request_, expected):
+    assert kernels(designed(request_)) <= expected
+
+
+def test_relu_rules_out_splitting_k():
+    [branch] = designed(shaped(64, 256, 24576, formula="relu(a @ b)")).branches
+    assert branch.choice.store_relu
+    assert not tables().kernels[branch.choice.kernel].splits_k
+
+
+def test_a_fixed_order_of_summation_rules_out_split_and_shuffled_k():
+    request = shaped((1, 4096), 256, 24576)
+    for branch in designed(request, fixed_sum_order=True).branches:
+        flow = plan_for(branch.problem, branch.choice, catalog()).flow
+        assert (flow.schedule, flow.shuffle_k) == ("identity", False)
+
+
+def test_the_proven_tile_stays_without_a_clear_gain():
+    [branch] = designed(shaped(8192, 8192, 4096, b="fp16 col")).branches
+    assert (branch.choice.l1, branch.choice.l0) == (Tile(128, 256, 256), Tile(128, 256, 64))
+
+
+def test_a_retiled_design_shows_the_example_as_a_slower_rival():
+    [branch] = designed(shaped(256, 768, 2048)).branches
+    [default] = [
+        rival for rival in branch.rivals if rival.is_example_default and rival.choice.kernel == branch.choice.kernel
+    ]
+    assert default.time_us > branch.timing.time_us
+
+
+@pytest.mark.parametrize(
+    "dims",
+    [((1, 8192), 4096, 4096), ((1, None), (1, None), (1, None)), ((3, 700), (100, 9000), 512), (64, 512, (1, 40000))],
+)
+def test_keys_cover_a_range_exactly_once(dims):
+    request = shaped(*dims, soc="A2")
+    design = designed(request)
+    assert 1 < len(design.branches) <= 4
+    assert design.mean_loss < 0.15
+    ends = {name: {end for b in design.branches for end in b.problem.dims[name] if end} | {2**32 - 1} for name in "mnk"}
+    sizes = [[size for size in ends[name] if request.dims[name].holds(size)] for name in "mnk"]
+    for m, n, k in product(*sizes):
+        values = {"M": m, "N": n, "K": k}
+        [taken] = [b for b in design.branches if evaluate(parse_expr(b.condition.replace("&&", "and")), values)]
+        assert all(taken.problem.dims[name].holds(size) for name, size in zip("mnk", (m, n, k), strict=True))
+
+
+def test_one_key_follows_the_typical_shape():
+    request = shaped((1, 8192), 4096, 4096)
+    decode, prefill = (designed(request._replace(typical=({"m": m},)), max_branches=1).branches[0] for m in (1, 8192))
+    assert (decode.timing.shape["m"], prefill.timing.shape["m"]) == (1, 8192)
+    assert decode.choice.l1.m <= prefill.choice.l1.m
+
+
+def test_variants_get_distinct_keys_and_a_transpose_attribute():
+    design = designed(problem(), problem(b="fp16 col"))
+    assert [(branch.tiling_key, branch.variant) for branch in design.branches] == [(0, 0), (1, 1)]
+    assert [(attribute.name, attribute.values) for attribute in design.attributes] == [("transpose_b", (False, True))]
+
+
+def test_a_pin_is_honoured():
+    pin = Pin(example="9", l1=Tile(64, 128, 256), l0=Tile(64, 128, 64), swizzle=Swizzle(2, 0), splitk=3)
+    [branch] = designed(problem(), pin=pin._replace(example="09")).branches
+    choice = branch.choice
+    assert (choice.kernel, choice.l1, choice.l0, choice.swizzle, choice.splitk) == ("SplitkMatmul", *pin[3:])
+
+
+@pytest.mark.parametrize(
+    ("pin", "code"),
+    [
+        (Pin(l1=Tile(256, 256, 512)), "tile-limits"),
+        (Pin(kernel="SmallMatmul"), "small-kernel-range"),
+        (Pin(kernel="BasicMatmul", policy="MmadAtlasA2Preload"), "incompatible-components"),
+        (Pin(kernel="BasicMatmull"), "unknown-component"),
+        (Pin(example="00_basic_gemm"), "unknown-example"),
+    ],
+)
+def test_a_pin_is_still_checked(pin, code):
+    assert refusal(problem(), pin=pin).code == code
+
+
+def test_a_refusal_names_the_nearest_request():
+    finding = refusal(problem(b="bf16"))
+    assert finding.about in ("a.dtype", "b.dtype")
+    assert "BasicMatmul" in finding.fix.en
+
+
+def test_max_extension_is_honoured():
+    request = problem(formula="gelu_tanh(a @ b + bias)", inputs={"bias": "N fp16"})
+    assert refusal(request, max_extension="tile").about == "max_extension"
+    assert "Estimated" in designed(request).branches[0].contracts[0].alternative.en
+
+
+FORMULAS = {
+    "a @ b": {},
+    "relu(a @ b + bias)": {"bias": "N"},
+    "silu(a @ b)": {},
+    "a @ b + x": {"x": "MN"},
+    "sigmoid(a @ b + bias) * x": {"bias": "N", "x": "MN"},
+}
+
+
+@settings(max_examples=40)
+@given(
+    soc=st.sampled_from(["910B3", "A2", "910_9391", "950PR_9579"]),
+    dtype=st.sampled_from(["fp16", "bf16", "fp32", "int8"]),
+    layouts=st.tuples(*[st.sampled_from(["row", "col", "zN", "nZ"])] * 2),
+    formula=st.sampled_from(sorted(FORMULAS)),
+    sizes=st.tuples(st.integers(1, 300), st.integers(1, 600), st.integers(1, 3000)),
+)
+def test_a_request_is_refused_or_its_design_computes_the_formula(soc, dtype, layouts, formula, sizes):
+    out = "int32" if dtype == "int8" else dtype
+    inputs = {name: f"{shape} {out}" for name, shape in FORMULAS[formula].items()}
+    a, b = (f"{dtype} {layout}" for layout in layouts)
+    request = shaped(*sizes, soc=soc, a=a, b=b, out=out, formula=formula, inputs=inputs)
+    try:
+        [branch] = designed(request).branches
+    except Refusal as refused:
+        assert refused.findings[0].severity == "error"
+        assert formula != "a @ b"
+        return
+    plan = plan_for(branch.problem, branch.choice, catalog())
+    assert execute(plan, dict(zip("mnk", sizes, strict=True)), request.target.core_counts[0]).matches
