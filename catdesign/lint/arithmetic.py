@@ -49,7 +49,7 @@ def _size_of(match: re.Match[str]) -> str:
     return str(dtype.bytes_of(1)) if dtype else "sizeof_" + match[1].rpartition(":")[2]
 
 
-def read_expression(text: str) -> Expr | None:
+def read_expression(text: str) -> "Expr | None":
     """None unless all of the text is one expression. Names are in lower case."""
     if (
         len(text) <= MAX_LENGTH
@@ -75,6 +75,7 @@ def value_of(expr: Expr, values: dict[str, int]) -> int | None:
 def constant(text: str) -> int | None:
     """The number that a value starts with or works out to: `16384`, `128 × 256 / 2 = 16384 (half a tile)`."""
     head = re.split(r",(?!\d{3})|[;。]| \(|(?<=\d)\(|\. ", text.strip(" :"))[0]
+    head = head.partition(")")[0] if "(" not in head else head
     for side in reversed(head.split("=")):
         expr = read_expression(re.sub(r"(?<=\d) ?(?:个|元素|elements?\b|per\b|and\b|with\b|for\b).*", "", side))
         if expr is not None and not variables(expr):

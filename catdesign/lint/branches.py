@@ -41,6 +41,8 @@ _LEADS = {
     "arch": (*_RECIPE, "kernel", "epilogue", *_EPILOGUE, "l1", "l0"),
     "policy": ("policy arguments", "block"),
     "epilogue": _EPILOGUE,
+    "epilogue arguments": ("epilogue_tile",),
+    "d.dtype": ("a_scale.dtype", "b_scale.dtype"),
     "l1": ("l0", "compute_length", "workspace"),
     "l0": ("l1",),
     "a.dtype": ("b.dtype", "c.dtype", "d.dtype", "bias.dtype"),
@@ -50,6 +52,11 @@ _LEADS = {
 class Branch(NamedTuple):
     name: str  # empty for the design as a whole
     facts: Group
+
+    @property
+    def unsettled(self) -> set[str]:
+        """The roles for which the document offers several choices."""
+        return {field for field, fact in self.facts.items() if fact.value is None}
 
     def value(self, field: str) -> Any:
         return self.facts[field].value if field in self.facts else None

@@ -11,17 +11,26 @@ from catdesign.lint.arithmetic import constant
 from catdesign.lint.labels import branches_named, fields_of
 from catdesign.lint.statements import Statement
 from catdesign.lint.values import Name, find_chips, find_dtypes, find_layouts, find_names, find_tiles, masked
-from catdesign.lint.vocabulary import CATLASS_NAMESPACES, COMPONENT_FIELDS, NAME_FORMS, NAMESPACES, ROLE_NAMES, says
+from catdesign.lint.vocabulary import (
+    CATLASS_NAMESPACES,
+    COMPONENT_FIELDS,
+    MISTAKEN_NAMES,
+    NAME_FORMS,
+    NAMESPACES,
+    OPERANDS,
+    ROLE_NAMES,
+    says,
+)
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
 
 VOID = "void"
-OPERANDS = ("a", "b", "c", "d", "x", "bias", "out")
+
 _FIELD_OF_KIND = {"epilogue_policy": "epilogue", "tile": "tile_copy"}
 _KIND_OF_FIELD = {field: kind for kind, field in _FIELD_OF_KIND.items()}
 _SELECTED = ("arch", "block", "policy", "epilogue", "epilogue_tile", "tile_copy", "scheduler", "kernel")
-_PLAIN = frozenset({"workspace", "kind", "variant", "origin"})
+_PLAIN = frozenset({"workspace", "kind", "origin"})
 
 
 class Fact(NamedTuple):
@@ -59,7 +68,7 @@ class FactReader:
 
     def _single(self, field: str, said: Statement) -> Iterator[Fact]:
         text = said.text.strip()
-        if field in _PLAIN and text:
+        if text and (field in _PLAIN or (field == "variant" and said.branches)):
             yield Fact(field, text, said)
         elif field == "dtype" and (dtypes := find_dtypes(text)):
             yield Fact(field, dtypes, said)
@@ -86,12 +95,10 @@ class FactReader:
         found: dict[str, list[Name]] = {}
         remarks = [remark.span() for remark in re.finditer(r"\([^()]*\)", said.text)]
         in_remarks: dict[str, list[Name]] = {}
-        is_first = True
+
         for name in find_names(said.text):
             is_remark = any(start < name.start < end for start, end in remarks)
-            field = self._field_of(name, said, is_first and not is_remark, is_remark)
-            is_first = is_first and not _looks_like_class(name.name)
-            if field:
+            if field := self._field_of(name, said, is_remark):
                 (in_remarks if is_remark else found).setdefault(field, []).append(name)
         for field, names in (in_remarks | found).items():
             # A kernel's name in a remark, or in another part's row, is a comment on that part.
@@ -114,29 +121,42 @@ class FactReader:
             archs = {target.arch for _, target in find_chips(said.text) if target}
             yield from (Fact("arch", arch, said) for arch in archs if len(archs) == 1)
 
-    def _field_of(self, name: Name, said: Statement, is_first: bool, is_remark: bool) -> str | None:
+    def _field_of(self, name: Name, said: Statement, is_remark: bool) -> str | None:
         """The role in which a name is chosen. A name that catlass lacks is noted, and still fills its role."""
         if name.name not in self._kinds:
             self._kinds[name.name] = [component.kind for component in self.catalog.find_all(name.name)]
-        kinds = self._kinds[name.name]
-        if kinds:
+        if kinds := self._kinds[name.name]:
             fields = [_FIELD_OF_KIND.get(kind, kind) for kind in kinds]
             field = next((field for field in fields if field in said.fields), fields[0])
             return field if field in _SELECTED and _fills(field, name, said) else None
-        if name.name in ROLE_NAMES or name.name in self.defined or fields_of(name.name) or name.name.endswith("_"):
+        is_role = name.name in ROLE_NAMES or fields_of(name.name) or name.name.endswith(("_", "Type", "Params"))
+        if is_role or is_remark or name.name in self.defined or not CATLASS_NAMESPACES.issuperset(name.namespaces):
             return None
-        if not CATLASS_NAMESPACES.issuperset(name.namespaces) or is_remark:
-            return None
-        kind = next((kind for kind, form in NAME_FORMS.items() if re.fullmatch(form, name.name)), None)
-        kind = kind or NAMESPACES.get("".join(name.namespaces[-1:]))
-        if kind is None and is_first and said.labelled and len(said.fields) == 1 and _leads(name, said):
-            field = "kernel" if said.fields == ("parts",) and re.search("Matmul|Gemm", name.name) else said.fields[0]
-            kind = _KIND_OF_FIELD.get(field, field) if field in _SELECTED else None
+        kind = _meant_kind(name, said)
         if kind is None:
             return None
         self.strangers.append(Mention(name.name, kind, said))
         field = _FIELD_OF_KIND.get(kind, kind)
         return None if field == "arch" else "epilogue" if name.name.startswith("BlockEpilogue") else field
+
+
+def _meant_kind(name: Name, said: Statement) -> str | None:
+    """What a name that catlass lacks is chosen as; None if it may well be a variable, a function or an alias."""
+    kind = next((kind for kind, form in NAME_FORMS.items() if re.fullmatch(form, name.name)), None)
+    if kind and (
+        name.name in MISTAKEN_NAMES or kind not in ("block", "tile") or (kind == "block" and not said.in_sentence)
+    ):
+        return kind
+    if name.namespaces and name.namespaces[-1] in NAMESPACES:
+        return NAMESPACES[name.namespaces[-1]]
+    if not (said.labelled and len(said.fields) == 1 and _leads(name, said)):
+        return None
+    field = said.fields[0]
+    if field == "parts" or said.in_sentence:
+        return "kernel" if field in ("parts", "kernel") and re.search("Mat[Mm]ul|Gemm", name.name) else None
+    if field == "tile_copy" and "TileCopy" not in name.name:  # a member of the copy, such as CopyGmToUbC
+        return None
+    return _KIND_OF_FIELD.get(field, field) if field in _SELECTED else None
 
 
 def _looks_like_class(word: str) -> bool:

@@ -8,7 +8,7 @@ from catdesign.lint.vocabulary import CHAPTERS, COLUMNS, LABELS, OPERAND_WORDS, 
 
 MAX_LABEL = 60
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>")
-_NUMBERING = re.compile(r"^\W*(?:第?[一二三四五六七八九十]+[章、.]|\(?[0-9]+(?:\.[0-9]+)*[.)、]?(?![0-9a-z]))\s*")
+_NUMBERING = re.compile(r"^\W*(?:第?[一二三四五六七八九十]+[章、.]|\(?[0-9]+(?:\.[0-9]+)*[.)、]?(?![0-9A-Za-z]))\s*")
 _KEY = re.compile(r"(?:tiling[ _]?key|\bkey)s?(?:_is)?[ =:#(]*([0-9]{1,20}(?: ?[,/、] ?[0-9]{1,20})*)\b", re.I | re.A)
 _TIER = re.compile(
     r"(?:档位?|配置|方案|分支|\b(?:tier|config|branch|case|variant) )\s?([A-Z0-9])(?![A-Za-z0-9])", re.I | re.A

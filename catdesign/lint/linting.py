@@ -85,7 +85,8 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
         checked.add("the spec's checklist")
     else:
         lacking["the spec's checklist"] = "the spec's chapters, or --strict"
-    if not any(branch.value("l1") for branch in branches):
+    findings = [_doubted(finding) if finding.line in document.passing_remarks else finding for finding in findings]
+    if not document.has_tile:
         findings.append(
             found(NOT_CHECKED, 1, "No L1 tile could be read, so no buffer was checked.", NOT_CHECKED.fix, "note")
         )
@@ -130,13 +131,18 @@ def _empty_examples(cited: list[Citation], subject: Subject) -> Iterator[Finding
 
 
 def _is_known(finding: Finding, case: Case) -> bool:
-    """A finding about a stand-in says nothing of the document. A mismatch of chips has a check of its own here."""
-    unknown = case.subject.unknown
-    is_assumed_c = finding.about == "dtype_c" and "c.dtype" not in case.branch.facts and "out.dtype" in unknown
-    return (
-        finding.about not in unknown
-        and not is_assumed_c
-        and not (finding.code == "arch-mismatch" and finding.about != "soc")
+    """A finding about a stand-in says nothing of the document."""
+    unknown, branch, about = case.subject.unknown, case.branch, finding.about or ""
+    has_own_tile = branch.value("custom epilogue_tile") or not all(
+        map(case.subject.catalog.find, branch.value("epilogue_tile") or ())
+    )
+    return not (
+        about in unknown
+        or (".scale" in about and "scales" in unknown)
+        or (about == "dtype_c" and "c.dtype" not in branch.facts)
+        or (finding.code == "bf16-vector" and has_own_tile)
+        # Chips and components are held against each other by a check that knows which of them the document stated.
+        or (finding.code == "arch-mismatch" and about != "soc")
     )
 
 
@@ -147,11 +153,13 @@ def _placed(finding: Finding, case: Case, document: Document) -> Finding:
         lines.append(document.formula[1])
     if tensor := document.operands.get(about.partition(".")[0]):
         lines.append(tensor.line)
-    lines += [facts[field].said.line for field in ("kernel", "policy", "l1") if field in facts]
-    doubted = not case.is_sure and finding.code == "tile-limits"
-    return finding._replace(
-        line=next(iter(lines), 1), severity="warning" if doubted and finding.severity == "error" else finding.severity
-    )
+    lines += [facts[field].said.line for field in ("kernel", "epilogue", "policy", "l1") if field in facts]
+    placed = finding._replace(line=next(iter(lines), 1))
+    return _doubted(placed) if finding.code == "tile-limits" and not case.is_sure else placed
+
+
+def _doubted(finding: Finding) -> Finding:
+    return finding._replace(severity="warning") if finding.severity == "error" else finding
 
 
 def _description(case: Case) -> str:

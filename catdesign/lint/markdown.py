@@ -83,7 +83,7 @@ def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
 
 def plain(markup: str) -> str:
     """The visible text, without what is struck out."""
-    text = markup.replace("**", "")
+    text = re.sub(r"(?<=[A-Za-z0-9])`(?=[A-Za-z])", "` ", markup.replace("**", ""))
     if "<" in text:
         text = _LAYOUT_TAG.sub("", _BREAK_TAG.sub("; ", re.sub(r"<(del|s)>.*?</\1>", "", text)))
     if not re.search(r"\]\(|\\\W|\\_|&#?\w+;|~~|``", text):

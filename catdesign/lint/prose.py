@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from catdesign.lint.labels import MAX_LABEL, branches_named, fields_of, is_under
 from catdesign.lint.markdown import Line, Title
 from catdesign.lint.statements import Statement
-from catdesign.lint.values import chosen_part, masked
-from catdesign.lint.vocabulary import COMPONENT_FIELDS, WHOLE_VALUE, says
+from catdesign.lint.values import chosen_part, find_dtypes, find_layouts, masked
+from catdesign.lint.vocabulary import COMPONENT_FIELDS, OPERANDS, WHOLE_VALUE, says
 
 _CLASS = r"(?:\w+::)*[A-Z][a-z0-9]+[A-Z]\w*"
 _LEADING = re.compile(rf"((?:[^:=]|::){{1,{MAX_LABEL}}}?)\s*(?::(?!:)|=|\s[—–-]+\s|→|->)\s*", re.ASCII)
@@ -31,17 +31,33 @@ def inner_statements(outer: Statement) -> Iterator[Statement]:
     if WHOLE_VALUE.intersection(outer.fields):
         yield outer
         return
-    labels = list(_labels(outer.text))
+    is_operand = bool(OPERANDS.intersection(outer.fields))
+    labels = [label for label in _labels(outer.text) if not (is_operand and label[0] == ("dtype",))]
     ends = [*(start for _, start, _ in labels), len(outer.text)]
+    # Tiles and classes tell their own role, so their statement keeps the whole text.
+    is_whole = COMPONENT_FIELDS.union(("l1", "l0")).issuperset(outer.fields)
+    waiting = outer.fields if is_operand and not outer.text[: ends[0]].strip() else ()
     if outer.fields:
-        # Tiles and classes tell their own role, so their statement keeps the whole text.
-        whole = COMPONENT_FIELDS.union(("l1", "l0")).issuperset(outer.fields)
-        yield outer if whole else outer._replace(text=outer.text[: ends[0]])
+        yield outer if is_whole else outer._replace(text=outer.text[: ends[0]])
     for (fields, _, start), end in zip(labels, ends[1:], strict=True):
-        if not {"l1", "l0"}.intersection(fields) and not (fields == ("tiles",) and outer.fields):
-            text = outer.text[start : None if WHOLE_VALUE.intersection(fields) else end]
+        text = outer.text[start : None if WHOLE_VALUE.intersection(fields) else end]
+        # `ElementA = ElementB = half`
+        fields, waiting = (waiting + fields, ()) if text.strip() else ((), waiting + fields)
+        if fields and not {"l1", "l0"}.intersection(fields) and not (fields == ("tiles",) and outer.fields):
             line = outer.line + outer.text.count("\n", 0, start)
-            yield outer._replace(fields=fields, text=text, line=line, labelled=True)
+            inner = outer._replace(fields=fields, text=text, line=line, labelled=True, in_sentence=True)
+            if _starts_with_its_value(inner):
+                yield inner
+
+
+def _starts_with_its_value(inner: Statement) -> bool:
+    start = inner.text.lstrip()
+    if OPERANDS.union(("dtype",)).intersection(inner.fields):
+        first = re.match(r"(?:[\w:]*GemmType<)?([\w:]+)(?! of| the)", start, re.ASCII)
+        return bool(first and (find_dtypes(first[1]) or find_layouts(first[1]) or first[1] == "void"))
+    if "workspace" in inner.fields:
+        return bool(re.match(r"[0-9(]|[MNmn]\b|max|sizeof", start, re.ASCII)) or says("nothing", start)
+    return True
 
 
 def _labels(text: str) -> Iterator[tuple[tuple[str, ...], int, int]]:
@@ -123,7 +139,7 @@ def _sentence(sentence: Statement, line: Line, in_code: bool) -> Iterator[Statem
         doubted = next(i for i, c in enumerate([*clauses, "if"]) if says("supposed", c) or says("turned_down", c))
         sentence = sentence._replace(text="".join(clauses[:doubted]))
     text = chosen_part(sentence.text)
-    sentence = sentence._replace(text=text)
+    sentence = sentence._replace(text=text, in_sentence=True)
     yield from inner_statements(sentence)
     if re.search(r"[Ll][01]|K1=", text):
         yield sentence._replace(fields=("tile_mention",))

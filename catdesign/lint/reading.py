@@ -103,6 +103,18 @@ class Document:
         )
 
     @cached_property
+    def has_tile(self) -> bool:
+        return any(branch.value("l1") for branch in self.branches)
+
+    @cached_property
+    def passing_remarks(self) -> set[int]:
+        """Lines of running text, in a document that settles too little to be sure that they state its design."""
+        if self.has_tile or self.claims_the_template:
+            return set()
+        firm = {said.line for said in self.statements if not said.in_sentence}
+        return {said.line for said in self.statements} - firm
+
+    @cached_property
     def claims_the_template(self) -> bool:
         """It has most of the spec's chapters under their own titles. Other templates share the first six."""
         own = {chapter for heading in self.page.headings for chapter in chapters_of(heading.text, exact=True)}

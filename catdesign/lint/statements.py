@@ -13,3 +13,4 @@ class Statement(NamedTuple):
     branches: tuple[str, ...] = ()  # empty if it holds for the whole design
     remark: str = ""  # the rest of its row or sentence
     labelled: bool = True  # False for a mention in prose, which yields to any labelled statement
+    in_sentence: bool = False  # its label stands in running text, and may be an ordinary word

@@ -9,14 +9,15 @@ from catdesign.catalog.model import Component, Parameter
 from catdesign.core.chips import Target, parse_target
 from catdesign.core.choice import Choice, Epilogue, Named
 from catdesign.core.dtypes import DType
-from catdesign.core.formula import PRODUCT, Node
+
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Input, Kind, Operand, Problem, dimension_names
+from catdesign.core.problem import Granularity, Input, InputShape, Kind, Operand, Problem, Scale, dimension_names
 from catdesign.core.text import spelling_key
 from catdesign.lint.branches import Branch
 from catdesign.lint.conditions import region
 from catdesign.lint.facts import VOID
 from catdesign.lint.reading import Document
+from catdesign.lint.tensors import Tensor
 from catdesign.lint.vocabulary import KIND_WORDS
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import complete
@@ -25,6 +26,7 @@ from catdesign.rules.recipes import tables
 MAX_VARIANTS = 16
 # Its buffers are the largest, so what overflows there overflows everywhere.
 _ROOMIEST = "Ascend950"
+_USUAL_SHAPES: dict[str, InputShape] = {"bias": "N", "alpha": "scalar", "beta": "scalar"}
 
 
 class Case(NamedTuple):
@@ -41,21 +43,28 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
     dims, unbounded = region(document, branch, dimension_names(kind))
     rows = _dtype_rows(document, branch)
     is_sure = "a.dtype" in branch.facts or len({row["a"].bits for row in rows if "a" in row}) <= 1
-    layouts = [_layouts(document, branch, role) for role in "ab"]
-    for row, *pair in islice(product(rows, *(found or [None] for found in layouts)), MAX_VARIANTS):
-        a = row.get("a", row.get("b", DType.FP16))
-        out = row.get("out", a.accumulator if a.is_integer else a)
-        operands = (Operand(a, pair[0] or Layout.ROW), Operand(row.get("b", a), pair[1] or Layout.ROW), Operand(out))
-        problem = Problem(target, *operands, dims, kind)
-        choice, loose = _choice(document, branch, row, target.arch)
-        missing = {*unknown, *unbounded, *loose, *(f"{role}.dtype" for role in ("a", "b", "out") if role not in row)}
+    layouts = [_layouts(document, branch, role) or (None,) for role in "ab"]
+    for row, layout_a, layout_b in islice(product(rows, *layouts), MAX_VARIANTS):
+        dtype = row.get("a", row.get("b", DType.FP16))
+        a = Operand(dtype, layout_a or Layout.ROW, _scale(document, branch, "a", row))
+        b = Operand(row.get("b", dtype), layout_b or Layout.ROW, _scale(document, branch, "b", row))
+        out = Operand(row.get("out", dtype.accumulator if dtype.is_integer else dtype))
+        bare = Problem(target, a, b, out, dims, kind)
+        problem = _with_formula(document, branch, bare, row)
+        choice, has_stages = _choice(document, branch, row, target.arch)
         # Dense kernels have the same limits for both orders of ND, so there row-major can stand in.
-        if kind != "matmul" or a.bits < 8:
-            missing |= {f"{role}.layout" for role, layout in zip("ab", pair, strict=True) if layout is None}
-        problem, choice, has_formula = _with_formula(document, branch, problem, choice, row)
-        missing |= set() if has_formula else {"formula"}
-        choice = complete(problem, choice, document.catalog)
-        yield Case(branch, Subject(problem, choice, document.catalog, frozenset(missing)), is_sure)
+        any_order = kind == "matmul" and dtype.bits >= 8
+        is_known = {
+            **{f"{role}.dtype": role in row for role in ("a", "b", "out")},
+            "a.layout": layout_a or any_order,
+            "b.layout": layout_b or any_order,
+            "scales": a.scale and b.scale,
+            "stages": has_stages,
+            "formula": problem and _names_every_part(document, branch, choice),
+        }
+        missing = frozenset({*unknown, *unbounded, *(fact for fact, known in is_known.items() if not known)})
+        choice = complete(problem or bare, choice, document.catalog)
+        yield Case(branch, Subject(problem or bare, choice, document.catalog, missing), is_sure)
 
 
 def _kind(document: Document, branch: Branch) -> Kind:
@@ -89,9 +98,7 @@ def _target(document: Document, branch: Branch) -> tuple[Target, set[str]]:
 
 def stated_dtypes(document: Document, branch: Branch, role: str) -> tuple[DType, ...]:
     """Those of the operator's tensor, in this branch if the document tells."""
-    tensor = document.operands.get(role)
-    own: tuple[DType, ...] = branch.value(f"tensor {tensor.name}.dtype") if tensor else ()
-    return own or (tensor.dtypes if tensor else ())
+    return _tensor_dtypes(branch, document.operands[role]) if role in document.operands else ()
 
 
 def _dtype_rows(document: Document, branch: Branch) -> list[dict[str, DType]]:
@@ -116,7 +123,7 @@ def _dtype_rows(document: Document, branch: Branch) -> list[dict[str, DType]]:
         for index in range(count)
     ]
     if narrowed:
-        rows = [row for row in rows if row.get("a") in narrowed] or [{"a": dtype, "b": dtype} for dtype in narrowed[:1]]
+        rows = [row for row in rows if row.get("a") in narrowed] or [{"a": dtype, "b": dtype} for dtype in narrowed]
     return list({tuple(row.items()): row for row in rows}.values())
 
 
@@ -133,7 +140,8 @@ def _layouts(document: Document, branch: Branch, role: str) -> tuple[Layout, ...
     return (outer or inner) if kernel and kernel.padding else (inner or outer)
 
 
-def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: str) -> tuple[Choice, set[str]]:
+def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: str) -> tuple[Choice, bool]:
+    """And whether its stage counts are known."""
     catalog = document.catalog
 
     def stock(field: str) -> Any:
@@ -155,14 +163,14 @@ def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: 
         layout_c=layouts_c[0],
         dtype_bias=row.get("bias"),
         tile_copy=stock("tile_copy"),
-        store_relu="Relu" in (branch.value("tile_copy") or ""),
+        store_relu=_has_relu(document) and not branch.value("epilogue_tile") and document.mentions("store_relu"),
         scheduler=stock("scheduler"),
         splitk=branch.value("splitk") or None,
         padded=branch.value("padding") or (),
         epilogue=_epilogue(document, branch),
         custom_kernel=is_custom,
     )
-    return choice, set() if has_stages else {"stages"}
+    return choice, has_stages
 
 
 def _policy(component: Component, written: tuple[str, ...] | None, arch: str) -> tuple[Named, bool]:
@@ -200,64 +208,70 @@ def _parameter_named(name: str, parameters: Sequence[Parameter]) -> Sequence[Par
     return [parameter for parameter in parameters if key and key in spelling_key(parameter.name)]
 
 
+def _has_relu(document: Document) -> bool:
+    return document.formula is not None and any(node.op == "relu" for node in document.formula[0].walk())
+
+
 def _epilogue(document: Document, branch: Branch) -> Epilogue | None:
+    """A tile of the project's own still runs within the stock block's limits, so it does not make the epilogue custom."""
     name, tiles, catalog = branch.value("epilogue"), branch.value("epilogue_tile") or (), document.catalog
-    is_custom = bool(branch.value("custom epilogue") or branch.value("custom epilogue_tile"))
     if name == VOID or not (name or tiles):
         return None
+    usual = [r.epilogue for r in tables().recipes if r.epilogue and r.kernel.name == branch.value("kernel")]
     if name is None:
-        # A tile alone implies the policy that catlass's own examples give it.
-        kernel = tables().kernels.get(branch.value("kernel") or "")
+        # A tile alone implies the policy that goes with the kernel, or with that tile in catlass's examples.
         theirs = (setup.choice.epilogue for example in catalog.examples.values() for setup in example.setups)
-        usual = (epilogue.policy.name for epilogue in theirs if epilogue and tiles[0] in epilogue.tiles)
-        name = next(iter(kernel.epilogues if kernel else ()), None) or next(usual, None)
-    if name is None:
+        usual = usual or [epilogue.policy for epilogue in theirs if epilogue and tiles[0] in epilogue.tiles]
+        if not usual:
+            return None
+        name = usual[0].name
+    arguments = branch.value("epilogue arguments")
+    if not arguments or not all(re.fullmatch(r"true|false|[0-9]{1,3}", argument) for argument in arguments):
+        arguments = next((policy.args for policy in usual if policy.name == name), ())
+    if tiles == ("VisitorAccLoad",):  # one node is named, not the graph
+        tiles = ()
+    sizes = (branch.value("compute_length"), branch.value("epilogue_shape"))
+    is_custom = bool(branch.value("custom epilogue")) or not catalog.find(name)
+    return Epilogue(Named(name, arguments), tuple(filter(catalog.find, tiles)), *sizes, custom=is_custom)
+
+
+def _with_formula(document: Document, branch: Branch, problem: Problem, row: Mapping[str, DType]) -> Problem | None:
+    """None if the document gives no formula, or does not say what each of its names is."""
+    if document.formula is None:
         return None
-    written = branch.value("epilogue arguments") or ()
-    arguments = written if all(re.fullmatch(r"true|false|[0-9]{1,3}", argument) for argument in written) else ()
-    is_custom = is_custom or not all(map(catalog.find, (name, *tiles)))
-    return Epilogue(
-        Named(name, arguments), tiles, branch.value("compute_length"), branch.value("epilogue_shape"), custom=is_custom
-    )
-
-
-def _with_formula(
-    document: Document, branch: Branch, problem: Problem, choice: Choice, row: Mapping[str, DType]
-) -> tuple[Problem, Choice, bool]:
-    """The formula can be held against the components only if the document names all that compute it."""
-    formula = document.formula[0] if document.formula else PRODUCT
+    formula = document.formula[0]
     inputs = [_input(document, branch, name, problem, row) for name in formula.input_names]
-    known = tuple(extra for extra in inputs if extra)
-    bias = next((extra for extra in known if extra.shape == "N" and _is_added(formula, extra.name)), None)
+    return problem._replace(formula=formula, inputs=tuple(filter(None, inputs))) if all(inputs) else None
+
+
+def _names_every_part(document: Document, branch: Branch, choice: Choice) -> bool:
+    """Only then can a term of the formula be said to be computed by nothing."""
     kernel = tables().kernels.get(choice.kernel or "")
-    if bias and (
-        choice.dtype_bias or ("bias.dtype" not in branch.facts and kernel and kernel.takes_bias and not choice.epilogue)
-    ):
-        choice = choice._replace(dtype_bias=choice.dtype_bias or bias.dtype, bias_input=bias.name)
-    if any(node.op == "relu" for node in formula.walk()) and not choice.epilogue and document.mentions("store_relu"):
-        choice = choice._replace(store_relu=True)
-    epilogue = choice.epilogue
-    is_named = branch.value("epilogue") == VOID or (epilogue.tiles if epilogue else kernel and not kernel.epilogues)
-    is_whole = document.formula and len(known) == len(inputs)
-    if not is_whole:
-        return problem, choice, False
-    return problem._replace(formula=formula, inputs=known), choice, bool(kernel and is_named and not document.adds_code)
+    is_settled = choice.epilogue or branch.value("epilogue") == VOID or (kernel and not kernel.epilogues)
+    return bool(is_settled and "epilogue" not in branch.unsettled and not document.adds_code)
 
 
-def _is_added(formula: Node, name: str) -> bool:
-    return any(node.op == "add" and set(node.args) == {PRODUCT, Node("input", name=name)} for node in formula.walk())
+def _scale(document: Document, branch: Branch, role: str, row: Mapping[str, DType]) -> Scale | None:
+    """A's scale has a value for each row, and B's for each column."""
+    axis, per = {"a": ("m", "token"), "b": ("n", "channel")}[role]
+    scales = [tensor for tensor in document.tensors if "scale" in tensor.name.lower() and not tensor.is_output]
+    tensor = next((t for t in scales if t.dims[-1:] == (axis,) and not any("k" in dim for dim in t.dims)), None)
+    dtypes = branch.value(f"{role}_scale.dtype") or (_tensor_dtypes(branch, tensor) if tensor else ())
+    if not dtypes:
+        return None
+    return Scale(cast(Granularity, per), row["out"] if row.get("out") in dtypes else dtypes[0])
+
+
+def _tensor_dtypes(branch: Branch, tensor: Tensor) -> tuple[DType, ...]:
+    own: tuple[DType, ...] | None = branch.value(f"tensor {tensor.name}.dtype")
+    return own or tensor.dtypes
 
 
 def _input(document: Document, branch: Branch, name: str, problem: Problem, row: Mapping[str, DType]) -> Input | None:
     tensor = next((tensor for tensor in document.tensors if tensor.name.lower() == name), None)
-    if tensor is None or not tensor.input_shape:
-        shape = {"bias": "N", "alpha": "scalar", "beta": "scalar"}.get(name) if tensor is None else None
-        return (
-            Input(name, cast(Any, shape), row.get("bias", DType.FP32) if shape == "N" else DType.FP32)
-            if shape
-            else None
-        )
-    dtypes = branch.value(f"tensor {tensor.name}.dtype") or tensor.dtypes
-    stated = row.get("x" if tensor.input_shape == "MN" else "bias")
-    dtype = stated or (problem.out.dtype if problem.out.dtype in dtypes or not dtypes else dtypes[0])
-    return Input(name, tensor.input_shape, dtype)
+    shape = tensor.input_shape if tensor and tensor.dims else _USUAL_SHAPES.get(name)
+    if shape is None or "scale" in name:
+        return None
+    dtypes = _tensor_dtypes(branch, tensor) if tensor else (DType.FP32,)
+    stated = row.get("x") if shape == "MN" else row.get("bias") if shape == "N" else None
+    return Input(name, shape, stated or (problem.out.dtype if problem.out.dtype in dtypes or not dtypes else dtypes[0]))

@@ -152,10 +152,10 @@ def _by_row(table: Table) -> Iterator[Statement]:
             yield blank._replace(fields=("key",), text=cells[condition] if condition is not None else "?")
         for index, (header, cell) in enumerate(zip(headers, cells, strict=True)):
             fields = fields_of(header)
-            if index == key or not cell:
+            if index == key or not cell or (index == variant and key is None):
                 continue
             if index == condition or (index == 0 and not fields):
-                if find_dtypes(cell) and len(table.rows) > 1:
+                if find_dtypes(cell) and len(table.rows) > 1 and not says("other_tensor", cell):
                     yield blank._replace(fields=("dtype",), text=chosen_part(cell))
             elif fields:
                 yield from labelled_value(blank._replace(fields=fields, text=cell), header)

@@ -90,6 +90,9 @@ def _levels_after(words: str) -> tuple[str, ...]:
 
 
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_BETWEEN_DTYPES = re.compile(
+    r"(?:[\s/,、|;或和及<>]|or\b|and\b|\w{1,12}::|GemmType|(?:Row|Column)Major|ND\b){0,40}", re.ASCII
+)
 # Ordinary words that are also C types.
 _NOT_A_DTYPE = frozenset({"long", "short", "s4", "s8", "s16", "s32", "s64", "i4", "i8"})
 
@@ -100,11 +103,18 @@ def _dtype(word: str) -> DType | None:
 
 
 def find_dtypes(text: str) -> tuple[DType, ...]:
-    """In order, with repeats, since lists pair up by position. A bracketed remark counts only if nothing else does."""
+    """The first list of types, with repeats, since lists pair up by position. A remark counts only if it alone has one."""
     for part in (without_remarks(text), text):
-        dtypes = tuple(filter(None, map(_dtype, _WORD.findall(part))))
+        dtypes: list[DType] = []
+        end = 0
+        for word in _WORD.finditer(part):
+            if dtype := _dtype(word[0]):
+                if dtypes and not _BETWEEN_DTYPES.fullmatch(part, end, word.start()):
+                    break
+                dtypes.append(dtype)
+                end = word.end()
         if dtypes:
-            return dtypes
+            return tuple(dtypes)
     return ()
 
 
@@ -121,7 +131,7 @@ def without_remarks(text: str) -> str:
 
 _CHIP = re.compile(
     r"(?<![A-Za-z0-9.])(?:(?:ascend|昇腾)[ _]?)?(?:910_9[35](?:[0-9]{2})?|910[ _]?(?:[BC][0-9]?C?(?:-1)?|A|Pro[AB])|310[BP][0-9]?"
-    r"|950(?:PR|DT)?(?:_[0-9a-z]{4,5})?)(?![0-9A-Za-z])"
+    r"|950(?:PR|DT)?(?:_[0-9]{2}[0-9a-z]{2,3})?)(?![0-9A-Za-z])"
     r"|(?<![A-Za-z0-9])(?:(?:atlas[ _]?)?A[235]|ascend ?[39]10|dav[-_](?:2201|3510|c220|c310)|2201|3510|arch(?:22|35))(?![0-9A-Za-z])",
     re.IGNORECASE,
 )

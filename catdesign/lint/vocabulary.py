@@ -44,13 +44,15 @@ LABELS = {
     "dtype": "dtype datatype datatypes dtypes inputtype inputtypes inputdtype element elementtype "
     "数据类型 输入类型 输入数据类型 支持数据类型",
     "out": "output outputtype outputdtype out 输出 输出类型 输出数据类型",
-    "stages": "stages stagecount pipelinestages 缓冲级数 流水级数 stage数",
+    "a_scale": "pertokenscaletype elementpertokenscale",
+    "b_scale": "scaletype elementscale perchannelscaletype",
 }
 # Words that may stand around L1 or L0, and around an operand's letter, in a label.
-TILE_WORDS = "tiles?|tiling|shapes?|sizes?|level|block|mxnxk|mnk|分块|切块|切分|基本块|大小|尺寸|形状|级|层|的|上"
+TILE_WORDS = "tileshapes?|tilesizes?|tiles?|tiling|shapes?|sizes?|level|block|mxnxk|mnk|分块|切块|切分|基本块|大小|尺寸|形状|级|层|的|上"
 OPERAND_WORDS = (
     "elements?|layouts?|tag|dtypes?|datatypes?|types?|matrix|mat|operands?|inputs?|block|数据|类型|布局|矩阵|输入|的"
 )
+OPERANDS = frozenset({"a", "b", "c", "d", "x", "bias", "out", "a_scale", "b_scale"})
 # Their value is the whole cell, or the rest of the line.
 WHOLE_VALUE = frozenset({"formula", "reason", "condition", "workspace", "size", "range", "example", "project"})
 COMPONENT_FIELDS = frozenset(
@@ -143,6 +145,7 @@ PATTERNS = {
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",
     "input": r"\bin(?:put|tensor)?s?\b|输入|入参",
+    "other_tensor": r"^\W*(?:out|输出|bias|scale|acc|累加|[cdy](?:\b|type|_)|(?:dtype|element)_?[cdy]\b)",
     "attribute": r"\battr|属性|中间|内部|\binternal\b|\bintermediate\b",
     "otherwise": r"^(?:otherwise|else|default|always|any(?: shape)?|all(?: other)?(?: shapes)?|the rest|true|fallback"
     r"|其[他它余].{0,6}|否则|默认.{0,4}|任意.{0,6}|全部|所有.{0,6}|兜底.{0,4}|-*|—)$",

@@ -26,9 +26,10 @@ def architecture_findings(document: Document, cited: list[Citation]) -> Iterator
         if fact.field == "arch" and fact.value and fact.said.labelled and chips and fact.value not in chips:
             arch, chip = next(iter(chips.items()))
             message = f"The design is for {chip}, whose ArchTag is {arch}, but it selects {fact.value}."
-            yield found(
-                ARCH_MISMATCH, fact.said.line, message, f"Use Arch::{arch} with components for it, or change the chip."
-            )
+            fix = f"Use Arch::{arch} with components for it, or change the chip."
+            # A document with both tags may cover more chips than it lists.
+            is_sure = tags.isdisjoint(chips) or fact.said.fields == ("arch",) and document.has_tile
+            yield found(ARCH_MISMATCH, fact.said.line, message, fix, "error" if is_sure else "warning")
     yield from _components(document, set(chips))
     if archs := set(chips) | tags:
         yield from _examples(cited, archs)
@@ -82,4 +83,10 @@ def _macros(document: Document, archs: set[str]) -> Iterator[Finding]:
         uses = [macro for macro in macros if macro[0].startswith(name)]
         if uses and all(value not in wanted for _, value, _ in uses):
             message = f"{uses[0][0]} does not build for {' and '.join(sorted(archs))}."
-            yield found(ARCH_MISMATCH, uses[0][2].line, message, f"Use {' or '.join(sorted(wanted))}.")
+            yield found(
+                ARCH_MISMATCH,
+                uses[0][2].line,
+                message,
+                f"Use {' or '.join(sorted(wanted))}.",
+                "error" if document.has_tile else "warning",
+            )

@@ -19,7 +19,7 @@ from catdesign.rules.workspace import workspace
 _USUAL_SIZES = (1024, 8192)
 
 
-def _stated(text: str, label: str) -> Expr | None:
+def _stated(text: str, label: str) -> "Expr | None":
     if says("nothing", text):
         return 0
     head = re.split(
