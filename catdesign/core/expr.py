@@ -86,6 +86,8 @@ def simplify_top(name: str, operands: Sequence[Expr]) -> Expr:
             return if_true if condition else if_false
         case ("*" | "&&", [0, _] | [_, 0]):
             return 0
+        case "==", [left, right] if left == right:
+            return 1
         case ("||", [1, _] | [_, 1]):
             return 1
         case ("*" | "&&", [1, other] | [other, 1]) | ("+" | "||", [0, other] | [other, 0]):

@@ -43,6 +43,10 @@ class Class(NamedTuple):
     members: "tuple[Declaration, ...] | None"  # None for a forward declaration
     path: str = ""
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
 
 class Enum(NamedTuple):
     name: str
@@ -62,6 +66,10 @@ class Alias(NamedTuple):
     @property
     def path(self) -> str:
         return self.value.tokens.path
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 class Variable(NamedTuple):
@@ -99,6 +107,10 @@ class Assertion(NamedTuple):
     line: int
     condition: Span
     message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.condition.tokens.path}:{self.line}"
 
 
 class Unreadable(NamedTuple):

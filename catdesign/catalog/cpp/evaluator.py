@@ -173,7 +173,7 @@ class Evaluator:
             found = self._outside("", first.name) if is_plain else self.unknown(first.name)
         value = self._applied(found, first, scope)
         for part in parts[1:]:
-            value = self._applied(self.member(value, part.name), part, scope)
+            value = self._applied(self.member(value, part.name, part.args is not None), part, scope)
         return value
 
     def _outside(self, namespace: str, name: str) -> Value:
@@ -304,14 +304,16 @@ class Evaluator:
             scope.values[name] = value
         return scope
 
-    def member(self, owner: Value, name: str) -> Value:
+    def member(self, owner: Value, name: str, may_be_template: bool = True) -> Value:
         """`owner::name`"""
         if type(owner) is not Scope:
             self.used.append(separate(owner)[1])
-        return each(owner, lambda leaf: self._required_member(leaf, name))
+        return each(owner, lambda leaf: self._required_member(leaf, name, may_be_template))
 
-    def _required_member(self, owner: Value, name: str) -> Value:
+    def _required_member(self, owner: Value, name: str, may_be_template: bool) -> Value:
         found = self._member(owner, name)
+        if type(found) is Template and type(owner) is Type and not may_be_template:
+            found = _MISSING
         if _MISSING not in leaves(found):
             return found
         is_lacking = type(owner) is Type and name not in self.program.damaged

@@ -15,6 +15,7 @@ BITS = {dtype.cpp: dtype.bits for dtype in DType} | {
     **{"uint16_t": 16, "int": 32, "unsigned": 32, "size_t": 64, "double": 64},
 }
 SYNONYMS = {
+    **{"float32_t": "float", "float16_t": "half"},
     **{"int": "int32_t", "unsigned": "uint32_t", "fp8_e8m0_t": "float8_e8m0_t", "fp8_e5m2_t": "float8_e5m2_t"},
     **{"fp8_e4m3fn_t": "float8_e4m3_t", "fp4x2_e2m1_t": "float4_e2m1x2_t", "fp4x2_e1m2_t": "float4_e1m2x2_t"},
 }

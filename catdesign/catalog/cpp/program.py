@@ -1,6 +1,7 @@
 """Names and where they are declared: namespaces, class instances and function bodies."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from catdesign.catalog.cpp.declarations import (
@@ -123,5 +124,5 @@ class Program:
                 self._add(inner, declaration.members)
             elif isinstance(declaration, Unreadable):
                 words = declaration.span.words
-                names = [name for before, name in zip(words, words[1:], strict=False) if before in ("struct", "class")]
+                names = [name for before, name in pairwise(words) if before in ("struct", "class")]
                 self.damaged.update(dict.fromkeys(names, declaration.span.place))

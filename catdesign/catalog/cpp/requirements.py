@@ -3,6 +3,7 @@
 A requirement is None (nothing), a Fault, a Holds, an All, or a Split of those.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ class Requirements:
     def __init__(self, evaluator: Evaluator, passed: Mapping[str, Value]) -> None:
         self.evaluator, self.passed = evaluator, passed
         self._done: dict[object, Value] = {}
+        self._named: dict[int, set[str]] = {}
         self._asserting = {
             name
             for namespace in evaluator.program.namespaces.values()
@@ -134,7 +136,17 @@ class Requirements:
             return None if declaration.is_reference else self._object(declaration.type, scope)
         value = self.evaluator.find(declaration.name, scope)
         kinds = ("error", "unknown") if in_class and isinstance(declaration, Alias) else ("error",)
-        return all_of([self.of(scope.uses.get(declaration.name)), _faults(value, kinds)])
+        needs = all_of([self.of(scope.uses.get(declaration.name)), _faults(value, kinds)])
+        is_dormant = needs and in_class and isinstance(declaration, Variable) and not self._is_used(declaration, scope)
+        return None if is_dormant else needs
+
+    def _is_used(self, constant: Variable, instance: Scope) -> bool:
+        """A class's constant is worked out only if its type is deduced or something names it."""
+        assert isinstance(instance.definition, Class)
+        if id(instance.definition) not in self._named:
+            bodies = [m.body.text for m in instance.definition.members or () if isinstance(m, Function) and m.body]
+            self._named[id(instance.definition)] = set(re.findall(r"\w+", " ".join(bodies)))
+        return "auto" in constant.type.words or constant.name in self._named[id(instance.definition)]
 
     def _object(self, written: Span, scope: Scope) -> Value:
         kind, uses = self.evaluator.collect(lambda: self.evaluator.value_of(written, scope))
@@ -143,7 +155,7 @@ class Requirements:
     def _assertion(self, assertion: Assertion, scope: Scope, in_class: bool) -> Value:
         evaluator = self.evaluator
         value, uses = evaluator.collect(lambda: evaluator.number(evaluator.value_of(assertion.condition, scope)))
-        place = f"{assertion.condition.tokens.path}:{assertion.line}"
+        place = assertion.place
         owner = next((outer.definition.name for outer in _outwards(scope) if outer.definition), "")
 
         def outcome(leaf: Value) -> Value:

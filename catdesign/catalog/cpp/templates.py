@@ -134,7 +134,7 @@ class Templates:
 
         def better(first: Value, second: Value) -> Value:
             tied = first in weights and weights[first] == weights.get(second)
-            return self.evaluator.unknown(name) if tied else first or second
+            return Fault("unknown", first.definition.place, "unread", name) if tied else first or second
 
         return each(later, lambda second: each(earlier, lambda first: better(first, second)) if second else earlier)
 

@@ -1,13 +1,24 @@
 """The limits of one catlass tree, looked up by block, policy and types."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from catdesign.catalog.limits import wording
 from catdesign.catalog.limits.describing import describe_entry
-from catdesign.catalog.limits.graph import AS_DECLARED, NO_BIAS, OWN_TILE, Demands, Entry, Policy, Section, Values, walk
+from catdesign.catalog.limits.graph import (
+    AS_DECLARED,
+    NO_BIAS,
+    OWN_TILE,
+    Demands,
+    Entry,
+    Policy,
+    Section,
+    Values,
+    copy_choices,
+    walk,
+)
 from catdesign.catalog.limits.judging import Limits
 from catdesign.catalog.model import BlockSpec
 from catdesign.core.choice import Epilogue, Named
@@ -91,7 +102,7 @@ class LimitBook:
         entry = section["policies"][policy.name]["blocks"][block]
         values = Values(section, {**self.policy_values(arch, policy), **given})
         if not entry["copies"]:
-            return Limits(subject, entry["root"], values)
+            return Limits(subject, entry, values)
         if copy is None:
             return _with_needed_copy(subject, entry, values)
         name, *options = re.findall(r"\w+", re.sub(r"\w+::", "", copy)) or [""]
@@ -99,7 +110,7 @@ class LimitBook:
             # A project's own copy mostly derives from a stock one, but what it changes was not read.
             return _with_needed_copy(subject, entry, values).doubting(wording.unread_copy(copy))
         chosen = {axis: next((o for o in options if o in section["axes"][axis]), AS_DECLARED) for axis in _COPY_OPTIONS}
-        return Limits(subject, entry["root"], values.but({"tile_copy": name, **chosen}))
+        return Limits(subject, entry, values.but({"tile_copy": name, **chosen}))
 
     def _obstacle(self, arch: str, subject: wording.Subject, policy: Named) -> Finding | None:
         """Why there is no block to judge."""
@@ -118,6 +129,8 @@ class LimitBook:
             return wording.other_block(subject, list(found["blocks"]), section["blocks"].get(subject.block))
         if elsewhere or (found and found["arch"] not in (None, arch)):
             return wording.other_arch(policy.name, arch, found["place"] if found else None)
+        if found and subject.is_epilogue:  # it serves an epilogue class of its own, which we do not read
+            return wording.unread(subject, [found["place"]])
         if found:
             return wording.no_block(policy.name, found["place"])
         return wording.no_policy(policy.name, section["policies"])
@@ -156,12 +169,6 @@ def _wrong_argument(policy: Policy, written: Named, arch: str) -> Finding | None
     return wording.wrong_arguments(written, names, policy["place"]) if is_wrong else None
 
 
-def _copy_choices(entry: Entry, axes: Mapping[str, list[str]]) -> Iterator[dict[str, str]]:
-    for scale in axes["store_scale"]:
-        for name in sorted(entry["copies"], key=lambda name: name != entry["default_copy"]):
-            yield {"tile_copy": name, "store_scale": scale, "store_split": AS_DECLARED}
-
-
 def _lacks_part(demands: Demands, copies: list[str]) -> bool:
     return demands.error is not None and demands.error[2] == "member" and demands.error[3].split("::")[0] in copies
 
@@ -169,14 +176,14 @@ def _lacks_part(demands: Demands, copies: list[str]) -> bool:
 def _with_needed_copy(subject: wording.Subject, entry: Entry, values: Values) -> Limits:
     """The default copy; or, if the block asks that for a part which it lacks, the stock copy that has the part."""
     tried: list[tuple[Values, Demands]] = []
-    for choice in _copy_choices(entry, values.section["axes"]):
+    for choice in copy_choices(entry, values.section):
         attempt = values.but(choice)
         demands = walk(entry["root"], attempt)
         is_default = not tried and entry["default_copy"]
         if demands.error is None or (is_default and not _lacks_part(demands, entry["copies"])):
-            return Limits(subject, entry["root"], attempt, demands)
+            return Limits(subject, entry, attempt, demands)
         tried.append((attempt, demands))
     nearest = next((pair for pair in tried if not _lacks_part(pair[1], entry["copies"])), None)
     if nearest is None and not entry["default_copy"]:
         return Limits(subject, settled=wording.unread(subject, [entry["place"]]))
-    return Limits(subject, entry["root"], *(nearest or tried[0]))
+    return Limits(subject, entry, *(nearest or tried[0]))

@@ -3,28 +3,30 @@
 from collections.abc import Iterator
 from functools import reduce
 
-from catdesign.catalog.limits.graph import AS_DECLARED, NO_BIAS, Entry, Section
+from catdesign.catalog.limits.graph import NO_BIAS, Entry, Section, copy_choices
 from catdesign.catalog.limits.wording import FACTS, formula
 
 _Choices = dict[str, frozenset[str]]
 
 
 def describe_entry(section: Section, entry: Entry) -> list[tuple[str, str]]:
-    """The assertions on numbers with their places, then the labels that each axis can take."""
-    fixed = {"store_scale": AS_DECLARED, "store_split": AS_DECLARED}
-    copies = sorted(entry["copies"], key=lambda name: name != entry["default_copy"])
-    readings = (_Reading(section, {**fixed, "tile_copy": copy}) for copy in copies or [""])
-    reading = next((r for r in readings if r.choices(entry["root"]) is not None), None)
+    """The assertions on numbers with their places, then the only labels that each axis can take."""
+    root = entry["root"]
+    readings = (_Reading(section, choice) for choice in list(copy_choices(entry, section)) or [{}])
+    reading = next((reading for reading in readings if reading.choices(root) is not None), None)
     if reading is None:
-        return [("compiles with no stock tile copy", entry["place"])]
-    lines = dict.fromkeys(reading.limits(entry["root"], set()))
-    if copies and reading.fixed["tile_copy"] != entry["default_copy"]:
-        lines[f"tile copy: {reading.fixed['tile_copy']}", entry["place"]] = None
-    choices = reading.choices(entry["root"]) or {}
+        return [("compiles with no known tile copy", entry["place"])]
+    lines = dict.fromkeys(_Reading(section, {**reading.fixed, "dtype_bias": NO_BIAS}).limits(root, set()))
+    lines |= {(f"with a bias, {line[0]}", line[1]): None for line in reading.limits(root, set()) if line not in lines}
+    if (copy := reading.fixed.get("tile_copy")) != entry["default_copy"] and copy:
+        lines[f"needs the tile copy {copy}", entry["place"]] = None
+    choices = reading.choices(root) or {}
     for axis, labels in section["axes"].items():
-        if axis in choices and len(choices[axis] | {NO_BIAS}) < len({*labels, NO_BIAS}):
-            allowed = ", ".join(label for label in labels if label in choices[axis])
-            lines[f"{FACTS[axis].name.en}: at most {allowed}", entry["place"]] = None
+        if axis in choices and axis not in reading.fixed and len(choices[axis]) < len(labels):
+            allowed = [label for label in labels if label in choices[axis]]
+            refused = [label for label in labels if label not in allowed]
+            words = f"only {', '.join(allowed)}" if len(refused) > 2 else f"not {', '.join(refused)}"
+            lines[f"{FACTS[axis].name.en}: {words}", entry["place"]] = None
     return list(lines)
 
 
@@ -53,7 +55,8 @@ class _Reading:
     def _work_out(self, index: int) -> _Choices | None:
         kind, subject = self.nodes[index][:2]
         if kind == "all":
-            return reduce(_both, map(self.choices, subject), {})
+            anything: _Choices | None = {}
+            return reduce(_both, map(self.choices, subject), anything)
         if kind not in ("case", "if"):
             return None if kind == "error" else {}
         arms = self._arms(index).items()
@@ -66,7 +69,8 @@ class _Reading:
         seen.add(index)
         node = self.nodes[index]
         if node[0] == "holds":
-            yield f"{node[3]}: " * bool(node[3]) + formula(node[1]), node[2]
+            if (node[1][0], node[1][-1]) != ("!=", 0):  # that a size is not zero goes without saying
+                yield f"{node[3]}: " * bool(node[3]) + formula(node[1]), node[2]
         elif node[0] == "unknown":
             yield "unknown", node[1]
         else:

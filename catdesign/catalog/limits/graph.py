@@ -11,7 +11,7 @@ The limits of all blocks share one list of nodes, which refer to each other by i
     ["number", value]                                 a leaf of a term: a number that depends on the axes
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from catdesign.core.expr import Expr, Value, evaluate
@@ -44,6 +44,14 @@ class Section(TypedDict):
     policies: dict[str, Policy]
     blocks: dict[str, str]  # the place of each block template
     damaged: dict[str, str]  # names whose declarations could not be read, with the place
+
+
+def copy_choices(entry: Entry, section: Section) -> Iterator[dict[str, str]]:
+    """The tile copies to try for a block, with their options. The default comes first."""
+    for scale in section["axes"]["store_scale"]:
+        for name in sorted(entry["copies"], key=lambda name: name != entry["default_copy"]):
+            for split in section["axes"]["store_split"] if name.endswith("ToUB") else [AS_DECLARED]:
+                yield {"tile_copy": name, "store_scale": scale, "store_split": split}
 
 
 class Values(dict[str, Value]):
@@ -87,7 +95,7 @@ def walk(root: int, values: Values) -> Demands:
     seen, stack = {0}, [root]
     while stack:
         index = stack.pop()
-        trail = []
+        trail: list[Node] = []
         while index not in seen:
             node = nodes[index]
             kind = node[0]

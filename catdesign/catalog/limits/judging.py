@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.catalog.limits import wording
-from catdesign.catalog.limits.graph import TILE_VARIABLES, Demands, Node, Values, walk
+from catdesign.catalog.limits.graph import TILE_VARIABLES, Demands, Entry, Node, Values, walk
 from catdesign.core.expr import Value, evaluate, variables
 from catdesign.core.findings import Finding, errors_in
 from catdesign.core.geometry import Tile
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # What a fix changes, in order of preference, and in what steps.
 _STEPS = {"k0": 16, "k1": 16, "n0": 16, "n1": 16, "m0": 16, "m1": 16, "compute_length": 32, "rows": 8, "columns": 32}
-_TWINS = {"m0": "m1", "m1": "m0", "n0": "n1", "n1": "n0"}
 
 
 class Judgement(NamedTuple):
@@ -49,14 +48,15 @@ class Limits:
     def __init__(
         self,
         subject: wording.Subject,
-        root: int = 0,
+        entry: Entry | None = None,
         values: Values | None = None,
         demands: Demands | None = None,
         settled: Finding | None = None,
     ) -> None:
-        self._subject, self._root, self._values = subject, root, values
-        self._demands = demands or (walk(root, values) if values is not None else Demands([], None, (), [], []))
-        self._settled = (settled,) if settled else ()
+        self._subject, self._values = subject, values
+        self._root, self._copies = (entry["root"], entry["copies"]) if entry else (0, [])
+        self._demands = demands or (walk(self._root, values) if values is not None else Demands([], None, (), [], []))
+        self._settled: tuple[Finding, ...] = (settled,) if settled else ()
 
     def doubting(self, warning: Finding) -> "Limits":
         doubted = copy(self)
@@ -88,7 +88,7 @@ class Limits:
             is_open = None in outcomes or bool(demands.pending)
         errors = errors_in(findings)
         if len(errors) > overflows:
-            return Judgement(False, tuple({error.message: error for error in errors}.values()))
+            return Judgement(False, tuple({error.message: error for error in reversed(errors)}.values())[::-1])
         return Judgement(None if is_open or len(findings) > overflows else True, tuple(findings))
 
     def _rejection(self, demands: Demands, values: Values) -> Finding:
@@ -97,7 +97,8 @@ class Limits:
         cases = [node for node in demands.trail if node[0] == "case"]
         for _, axis, usual, others in reversed(cases):
             taken = others.get(values[axis], usual)
-            different = [label for label in values.section["axes"][axis] if others.get(label, usual) != taken]
+            labels = self._copies if axis == "tile_copy" else values.section["axes"][axis]
+            different = [label for label in labels if others.get(label, usual) != taken]
             if working := [x for x in different if not walk(self._root, values.but({axis: x})).error]:
                 return wording.rejected(self._subject, demands.error, cases, values, axis, working)
         return wording.rejected(self._subject, demands.error, cases, values, cases[-1][1] if cases else None, [])
@@ -136,8 +137,7 @@ def _repair(limit: Node, passing: Iterable[Node], values: Values) -> Mapping[str
     for name, step in _STEPS.items():
         if name not in names:
             continue
-        now, twin = values[name], _TWINS.get(name, name)
-        moved = [name] if values.get(twin) != now or twin in names else [name, twin]
+        now, moved = values[name], [name, *(twin for twin in wording.twins(name, values) if twin not in names)]
         trial = Values(values.section, values)
 
         def meets(size: int, limits: Iterable[Node]) -> bool:

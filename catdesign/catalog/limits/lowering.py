@@ -1,10 +1,9 @@
 """From a tree's headers to the limits of every block that each policy selects."""
 
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from catdesign.catalog.cpp.declarations import Alias, Class, Function, Variable
+from catdesign.catalog.cpp.declarations import Alias, Class, Function, Namespace, Variable
 from catdesign.catalog.cpp.evaluator import Evaluator
 from catdesign.catalog.cpp.parser import parse
 from catdesign.catalog.cpp.program import Program, Scope, Template
@@ -24,7 +23,10 @@ _BLOCK_PREFIXES = ("BlockMmad", "BlockGemm", "BlockGemv", "BlockEpilogue")
 
 def lower_limits(sources: Sources, archs: Mapping[str, int]) -> dict[str, Section]:
     """`archs` gives each ArchTag's CATLASS_ARCH. The result passes through JSON."""
-    return {arch: _Lowering(_visible(sources, npu_arch), arch).section() for arch, npu_arch in archs.items()}
+    return {
+        arch: _Lowering([*_visible(sources, npu_arch), *_own_copies(sources, npu_arch)], arch).section()
+        for arch, npu_arch in archs.items()
+    }
 
 
 def _visible(sources: Sources, npu_arch: int) -> list[Unit]:
@@ -40,8 +42,23 @@ def _visible(sources: Sources, npu_arch: int) -> list[Unit]:
     return [unit for unit in sources.closure(roots, npu_arch) if unit.path in wanted or unit.path not in skipped]
 
 
+def _is_policy(declaration: Class | Alias, namespace: Scope) -> bool:
+    is_beside_its_block = isinstance(declaration, Class) and bool(declaration.bases) and "/block/" in declaration.path
+    is_in_family = namespace.name.removeprefix("Catlass::") in _FAMILIES
+    return is_in_family and (is_beside_its_block or "dispatch_policy" in declaration.path)
+
+
+def _own_copies(sources: Sources, npu_arch: int) -> Iterator[Unit]:
+    """The tile copies that examples and projects define at the top of a file, placed beside the stock ones."""
+    for path, text in sorted(sources.texts.items()):
+        if not path.startswith("include/") and "struct TileCopy" in text:
+            declarations = sources.unit(path, npu_arch).declarations
+            copies = tuple(d for d in declarations if isinstance(d, Class) and d.name.startswith("TileCopy"))
+            yield Unit(path, (Namespace(("Catlass", "Gemm", "Tile"), copies),), (), ())
+
+
 def _place(declaration: Class | Alias) -> str:
-    return short_place(f"{declaration.path}:{declaration.line}")
+    return short_place(declaration.place)
 
 
 class _Lowering:
@@ -78,7 +95,7 @@ class _Lowering:
             self.evaluator.attempt(partial(self.evaluator.find, name, scope))
             for scope in self.program.namespaces.values()
             for name, (first, *_) in scope.table.declared.items()
-            if isinstance(first, Class | Alias) and "dispatch_policy" in posixpath.basename(first.path)
+            if isinstance(first, Class | Alias) and _is_policy(first, scope)
         ]
         for block in blocks.values():
             specialisations = self.evaluator.attempt(partial(self.evaluator.templates.specialisations, block))
@@ -150,7 +167,7 @@ class _Lowering:
 
     def _entry(self, block: Template, policy: Type) -> Entry | None:
         is_epilogue = "Epilogue" in block.name
-        if is_epilogue != ("Epilogue" in policy.template.qualified) and not block.specialisations:
+        if (is_epilogue or "Epilogue" in policy.template.qualified) and not block.specialisations:
             return None
         names = self._parameter_names(block, policy)
         if not names:

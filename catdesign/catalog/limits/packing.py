@@ -8,7 +8,7 @@ from catdesign.catalog.cpp.requirements import All, Holds
 from catdesign.catalog.cpp.values import Fault, Split, Value
 from catdesign.catalog.limits.graph import Node
 
-_BUFFER = re.compile(r"\b(L0A|L0B|L0C|L1|UB|BIAS)_SIZE\b")
+_BUFFER = re.compile(r"\b(L0A|L0B|L0C|L1|UB|BIAS|BT)_SIZE\b")
 
 
 def short_place(place: str) -> str:
@@ -18,7 +18,9 @@ def short_place(place: str) -> str:
 def _topic(assertion: Assertion) -> str:
     """The buffer whose capacity an assertion compares with, `events`, or nothing."""
     buffers = _BUFFER.findall(" ".join(assertion.condition.words))
-    return str(buffers[-1]) if buffers else "events" if "event" in assertion.message.lower() else ""
+    return (
+        str(buffers[-1]).replace("BT", "BIAS") if buffers else "events" if "event" in assertion.message.lower() else ""
+    )
 
 
 class Packer:
@@ -46,9 +48,8 @@ class Packer:
             return self._branch(requirement)
         if type(requirement) is Holds:
             assertion = requirement.assertion
-            place = short_place(f"{assertion.condition.tokens.path}:{assertion.line}")
             bits = 64 if {"sizeof", "SizeOfBits"} & set(assertion.condition.words) else 32
-            return self._store("holds", requirement.condition, place, _topic(assertion), bits)
+            return self._store("holds", requirement.condition, short_place(assertion.place), _topic(assertion), bits)
         if type(requirement) is not Fault:
             return self._store("number", requirement)
         if requirement.kind == "error":

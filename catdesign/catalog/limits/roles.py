@@ -90,6 +90,7 @@ _EPILOGUE_ROLES = {
     "ComputeLength": "tla::Int<compute_length>",
     "TileShape": "MatrixShape<rows, columns>",
 }
+_GEMV_EPILOGUE_ROLES = {f"{role}Type": _matrix(f"dtype_{x}", _VECTOR) for role, x in zip("CYZ", "cxd", strict=True)}
 _DEQUANT_TILE_ROLES = {"ComputeType": _matrix("float"), "ElementCompute": "float", "COMPUTE_LENGTH": "rows"}
 _TILES_BY_PARAMETER = {"TileElemWiseEpilogueAdd": "TileElemWiseAdd", "TileElemWiseEpilogueMuls": "TileElemWiseMuls"}
 
@@ -190,13 +191,13 @@ class Roles:
         spellings = {role: spelling for table in tables for role, spelling in table.items()}
         return lambda role: self.arch if role == "ArchTag" else spellings.get(role) and self.spell(spellings[role])
 
-    def _tensor(self, dtype: str, layout: Value) -> Value:
+    def _tensor(self, dtype: str, layout: Value, memory: str = "Global") -> Value:
         coordinate = self.evaluator.apply(self.spell("tla::detail::MakeZeroTuple"), (self._rank(layout),))
         parts = {
-            "BuiltinTensor": self.spell(f"AscendC::GlobalTensor<{dtype}>"),
+            "BuiltinTensor": self.spell(f"AscendC::{memory}Tensor<{dtype}>"),
             "Layout": layout,
             "Coord": coordinate,
-            "Position": self.spell("AscendC::TPosition::GM"),
+            "Position": self.spell("AscendC::TPosition::" + ("GM" if memory == "Global" else "VECCALC")),
         }
         return self.fill(self.spell("tla::Tensor"), parts.get)
 
@@ -218,7 +219,11 @@ class Roles:
             f"TensorMxScale{x}": self._tensor("float8_e8m0_t", self.spell(_BLOCK_ROLES[f"LayoutMxScale{x}"]))
             for x in "AB"
         }
-        return scales | {role: self.tensor(role, "EmptyClass") for role in _TENSORS}
+        tensors = {role: self.tensor(role, "EmptyClass") for role in _TENSORS}
+        in_ub = self._tensor("dtype_c", self.spell("detail::TagToLayout_t<dtype_c, layout_c>"), "Local")
+        if outputs := tuple(in_ub if name.endswith("ToUB") else tensors["TensorC"] for name in self._copies):
+            tensors["TensorC"] = self.axes["tile_copy"].join(outputs)
+        return scales | tensors
 
     def block(self, template: Template, names: Sequence[str], policy: Value) -> Value:
         is_gemv, is_tla = "XType" in names, "AType" not in names
@@ -244,7 +249,8 @@ class Roles:
         return self._spelled[key]
 
     def epilogue(self, template: Template, names: Sequence[str], policy: Value) -> Value:
-        spelled, tiles = self._lookup(_EPILOGUE_ROLES), self.templates("Epilogue::Tile")
+        spelled = self._lookup(_EPILOGUE_ROLES, _GEMV_EPILOGUE_ROLES if "ZType" in names else {})
+        tiles = self.templates("Epilogue::Tile")
         is_tla = "CType" not in names
 
         def lookup(role: str) -> Value:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from catdesign.catalog.limits.graph import AS_DECLARED, EPILOGUE_VARIABLES, TILE_VARIABLES, Node, Values
+from catdesign.catalog.limits.graph import AS_DECLARED, EPILOGUE_VARIABLES, OWN_TILE, TILE_VARIABLES, Node, Values
 from catdesign.core.choice import Named
 from catdesign.core.expr import Expr, evaluate, show, substitute, variables
 from catdesign.core.findings import Finding
@@ -44,14 +44,14 @@ FACTS = {
     "dtype_token_scale": Fact(Text("the token scale's dtype", "per-token scale 的类型"), "a.scale.dtype"),
     **{name: Fact(neutral(f"L{name[1]} {name[0].upper()}"), f"l{name[1]}") for name in TILE_VARIABLES},
     "compute_length": Fact(neutral("computeLength"), "epilogue"),
-    "rows": Fact(Text("an epilogue tile height", "Epilogue tile 行数"), "epilogue"),
-    "columns": Fact(Text("an epilogue tile width", "Epilogue tile 列数"), "epilogue"),
+    "rows": Fact(Text("Epilogue tile height", "Epilogue tile 行数"), "epilogue"),
+    "columns": Fact(Text("Epilogue tile width", "Epilogue tile 列数"), "epilogue"),
 }
 _SIZES = TILE_VARIABLES + EPILOGUE_VARIABLES
 # By a word in an epilogue policy's name: the code for its types, and the code for its sizes.
 _EPILOGUE_CODES = {"Dequant": ("dequant-types", "dequant-ub"), "ElemWise": ("elementwise-limits", "elementwise-limits")}
 _CAUSES = {
-    "assertion": Text("{subject} refuses it", "{subject} 的静态断言不成立"),
+    "assertion": Text("a static_assert of {subject} fails", "{subject} 的静态断言不成立"),
     "member": Text("there is no {subject}", "不存在 {subject}"),
     "call": Text("{subject} does not take these arguments", "{subject} 不接受这些实参"),
 }
@@ -64,6 +64,16 @@ def _codes(subject: Subject) -> tuple[str, str]:
 
 def _about_policy(subject: Subject) -> str:
     return "epilogue" if subject.is_epilogue else "policy"
+
+
+def twins(size: str, values: Values) -> list[str]:
+    """The same edge at the other level, if it is M or N and has the same length. The two change together."""
+    twin = {"m0": "m1", "m1": "m0", "n0": "n1", "n1": "n0"}.get(size)
+    return [twin] if twin and values.get(twin) == values[size] else []
+
+
+def _size_name(sizes: Sequence[str]) -> Text:
+    return neutral(f"Tile {sizes[0][0].upper()}") if len(sizes) > 1 else FACTS[sizes[0]].name
 
 
 def _listed(parts: Iterable[Text]) -> Text:
@@ -97,14 +107,14 @@ def rejected(
         given=Text(" with {facts}", "{facts} 时，").fill(facts=_listed(facts)) if facts else "",
         why=_CAUSES[cause].fill(subject=name),
     )
-    labels = [label for label in working if label != AS_DECLARED]
-    fix = Text("These compile as {name}: {labels}.", "{name}可改为：{labels}。")
+    labels = [label for label in working if label not in (AS_DECLARED, OWN_TILE)]
+    fix = Text("For {name}, use {labels}.", "{name}可改为：{labels}。")
     code = "bias-limits" if blamed == "dtype_bias" else "tile-contract" if blamed == "tile" else _codes(subject)[0]
     return Finding(
         code,
         "error",
         message,
-        fix.fill(name=FACTS[blamed].name, labels=", ".join(labels)) if blamed and labels else None,
+        fix.fill(name=FACTS[blamed].name, labels=" / ".join(labels)) if blamed and labels else None,
         (place,),
         FACTS[blamed].about if blamed else _about_policy(subject),
     )
@@ -137,7 +147,9 @@ def _failure(subject: Subject, condition: Expr, topic: str, values: Values, size
                     unaligned = Text(
                         "{name} of {size} is not a multiple of {n}.", "{name} 为 {size}，不是 {n} 的倍数。"
                     )
-                    return unaligned.fill(name=FACTS[sizes[0]].name, size=values[sizes[0]], n=multiple)
+                    return unaligned.fill(
+                        name=_size_name([*sizes, *twins(sizes[0], values)]), size=values[sizes[0]], n=multiple
+                    )
     return _unmet(subject, condition, values)
 
 
@@ -160,11 +172,8 @@ def broken(subject: Subject, limit: Node, values: Values, repair: Mapping[str, i
     except ZeroDivisionError:
         message = _unmet(subject, condition, values)
     if repair:
-        changed = [FACTS[name].name for name in sorted(repair, reverse=True)]
-        fix = Text("{names} of {size} fits.", "{names} 取 {size} 即可满足。").fill(
-            names=Text(" and ".join(name.en for name in changed), " 和 ".join(name.zh for name in changed)),
-            size=next(iter(repair.values())),
-        )
+        fits = Text("{name} of {size} fits.", "{name} 取 {size} 即可满足。")
+        fix = fits.fill(name=_size_name(list(repair)), size=next(iter(repair.values())))
     elif sizes:
         fix = Text("Choose other tile sizes.", "请调整 tile 大小。")
     else:
