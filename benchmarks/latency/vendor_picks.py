@@ -22,7 +22,7 @@ from catdesign.catalog.loading import builtin_catalog
 from catdesign.core.chips import parse_target
 from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Swizzle, Tile, fixed
-from catdesign.core.layouts import parse_layout
+from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Operand, Problem, Request
 from catdesign.rules.selection import select
 from catdesign.sim.latency import ranking_noise, timing
@@ -52,6 +52,9 @@ class Comparison(NamedTuple):
 def vendor_plan(row: Mapping[str, str]) -> Plan:
     target, half = parse_target(CHIPS[row["cores"]]), DType.FP16
     a, b = (Operand(half, parse_layout(row[f"layout_{name}"])) for name in _OPERANDS)
+    # The selector reads a vector as one row, whichever layout it was given.
+    a = a._replace(layout=Layout.ROW) if row["m"] == "1" else a
+    b = b._replace(layout=Layout.COL) if row["n"] == "1" else b
     problem = Problem(target, a, b, Operand(half), {name: fixed(int(row[name])) for name in "mnk"})
     l1, buffers = Tile(int(row["m1"]), int(row["n1"]), int(row["k1"])), target.chip.family.buffers
     flow = VENDOR_FLOWS[row["kernel"]]

@@ -35,6 +35,14 @@ class Stream(NamedTuple):
     loads: Values  # the share of the tasks that load it
 
 
+class _Runs(NamedTuple):
+    """The contiguous pieces in which a tile is read."""
+
+    bytes: Values
+    loss: Values  # to misalignment, from 0 to 1
+    one_by_one: Values  # whether each takes an instruction of its own
+
+
 def misalignment(chip: Chip, step_bytes: Values) -> Values:
     """From 0, if rows `step_bytes` apart all start on a line, to 1."""
     line = hardware_of(chip).line_bytes
@@ -104,11 +112,14 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
         inner, row, row_count = (p.k, k1, tile) if along_k else (outer, tile, k1)
         if operand.layout.is_nd:
             repacked = widened or name in plan.padded
-            hit_us = _nd_read_us(chip, operand, cube_type.bits / 8, inner, row, row_count, repacked, c)
+            runs = _nd_runs(chip, operand, cube_type.bits / 8, inner, row, row_count, repacked)
         else:
-            # A tile of NZ data is a few long runs, each one fractal wide.
-            hit_us = _row_us(row_count * FRACTAL_ROW_BYTES, c)
-        core_us = read * hit_us + waits * (size * us_per_byte(c.miss_gbps))
+            runs = _Runs(row_count * FRACTAL_ROW_BYTES, 0.0, False)  # NZ data lies in runs one fractal wide
+        hit_us = (1 + c.misalignment * runs.loss) * (read * us_per_byte(c.core_read_gbps))
+        miss_us = waits * (size * us_per_byte(c.miss_gbps))
+        # The rates are those of rows of one long line.
+        narrowness = (1 + c.row_bytes / runs.bytes) / (1 + c.row_bytes / _LONGEST_LINE)
+        core_us = (hit_us + miss_us) * narrowness + runs.one_by_one * (read * ROW_COPY_US) / runs.bytes
         result.append(Stream(read, core_us, misses * size, loads))
     return result[0], result[1]
 
@@ -130,24 +141,19 @@ def _loading_shares(plan: Plan, p: Points, grid: Grid, rounds: Values) -> tuple[
     return loads / rounds, 1.0
 
 
-def _row_us(row_bytes: Values, c: Constants) -> Values:
-    """For one byte of aligned rows of this length. `core_read_gbps` is the rate for rows of one long line."""
-    return (1 + c.row_bytes / row_bytes) * (us_per_byte(c.core_read_gbps) / (1 + c.row_bytes / _LONGEST_LINE))
-
-
-def _nd_read_us(
-    chip: Chip, operand: Operand, size: float, inner: Values, row: Values, rows: Values, repacked: bool, c: Constants
-) -> Values:
-    """For one byte of a tile of `rows` rows of `row` elements, cut from rows of `inner` elements that are in L2."""
+def _nd_runs(
+    chip: Chip, operand: Operand, size: float, inner: Values, row: Values, rows: Values, repacked: bool
+) -> _Runs:
+    """For a tile of `rows` rows of `row` elements of `size` bytes, cut from rows of `inner` elements."""
     hardware = hardware_of(chip)
     stride = inner if operand.ld is None else np.maximum(inner, operand.ld)
     row_bytes = row * size
+    step = _lowest_bit(row_bytes, hardware.line_bytes)
     # A tile's rows start at multiples of their own length. Those that then straddle lines suffer as with a bad stride.
-    straddling = fraction((row_bytes - _lowest_bit(row_bytes, hardware.line_bytes)) / hardware.line_bytes)
-    loss: Values = (row < inner) * straddling * misalignment(chip, row_bytes)
-    merged = (row == stride) & (row_bytes <= _MERGED_ROW_BYTES) & (_lowest_bit(row_bytes, 32) == FRACTAL_ROW_BYTES)
+    loss = (row < inner) * fraction((row_bytes - step) / hardware.line_bytes) * misalignment(chip, row_bytes)
+    merged = (row == stride) & (row_bytes <= _MERGED_ROW_BYTES) & (step >= FRACTAL_ROW_BYTES)
+    run_bytes = np.where(merged, _LONGEST_LINE, row_bytes)
     if repacked:
-        return _row_us(np.where(merged, _LONGEST_LINE, row_bytes), c) * (1 + c.misalignment * loss)
-    loss = np.maximum(loss, misalignment(chip, stride * size) * (rows > 1))
-    cost: Values = np.where(merged, _row_us(_LONGEST_LINE, c), _row_us(row_bytes, c) * (1 + c.misalignment * loss))
-    return cost + (stride >= hardware.stride_limit) * (ROW_COPY_US / row_bytes)
+        return _Runs(run_bytes, loss, False)
+    loss = np.maximum(loss, misalignment(chip, stride * size) * ((rows > 1) & ~merged))
+    return _Runs(run_bytes, loss, stride >= hardware.stride_limit)

@@ -21,7 +21,7 @@ from catdesign.sim.latency.vector import (
     second_pass_stage,
 )
 from catdesign.sim.plan import Plan
-from catdesign.sim.schedules import VECTOR_CORES
+from catdesign.sim.schedules import VECTOR_CORES, splits_aswt_tail
 
 # Example 102 charges 1 us for waking one vector core and 8 us for waking all.
 _LEAST_VECTOR_START = 1 / 8
@@ -107,7 +107,7 @@ def _on_vector_cores(plan: Plan, p: Points, c: Constants) -> _Run:
 def _on_cube_cores(plan: Plan, p: Points, c: Constants) -> _Run:
     flow, cores = plan.flow, plan.problem.target.chip.cube_cores
     grid = tile_grid(flow.schedule, p)
-    work = slowest_core(flow.schedule, p, grid, cores)
+    work = slowest_core(flow.schedule, p, grid, cores, splits_aswt_tail(plan))
     count = work.full.count
     a, b = streams(plan, p, grid, count + 1, c)
     output = output_costs(plan, p, c, partial=flow.schedule in ("splitk", "single_core_splitk"))
@@ -116,22 +116,21 @@ def _on_cube_cores(plan: Plan, p: Points, c: Constants) -> _Run:
         output = output_costs(plan, p, c, partial=work.slices > 1)
     last = task_time(plan, p, work.last, a, b, output, c)
 
-    serial = _passes(plan, p, work, c)
+    # Padding starts every core; otherwise only those with a task need start.
+    started = 1.0 if plan.padded else np.where(count > 0, 1, work.last.active / cores)
+    serial = _passes(plan, p, work, started, c)
     launch = c.launch_us if flow.schedule == "one_round" else c.launch_us + c.loop_setup_us
     if flow.shape_lists:
         launch = launch + c.shape_list_us
-    if serial:
-        launch = launch + c.vector_start_us
-    elif "Vector" in last.pipes_us:
-        used = np.where(count > 0, 1, work.last.active / cores)
-        launch = launch + c.vector_start_us * (_LEAST_VECTOR_START + (1 - _LEAST_VECTOR_START) * used)
+    if serial or "Vector" in last.pipes_us:
+        launch = launch + c.vector_start_us * (_LEAST_VECTOR_START + (1 - _LEAST_VECTOR_START) * started)
     serial["Launch"] = launch
     time_us = count * full.time_us + last.time_us + last.ends_us + sum(serial.values())
     busy_us = {name: count * full.pipes_us[name] + busy for name, busy in last.pipes_us.items()}
     return _Run(time_us, busy_us | serial, count + 1, count * full.steps + last.steps)
 
 
-def _passes(plan: Plan, p: Points, work: Work, c: Constants) -> dict[str, Values]:
+def _passes(plan: Plan, p: Points, work: Work, started: Values, c: Constants) -> dict[str, Values]:
     """The passes that the cube waits for, or that wait for it."""
     chip, schedule = plan.problem.target.chip, plan.flow.schedule
     passes = {}
@@ -146,5 +145,5 @@ def _passes(plan: Plan, p: Points, work: Work, c: Constants) -> dict[str, Values
         if stage:
             moved, cycles = moved + results * 2 * stage.read_bytes, cycles + results * stage.cycles
         # Each core fetches the slices of its share one after another.
-        passes["Reduction"] = pass_us(chip, moved, 0, cycles, c) + work.slices * ROW_COPY_US
+        passes["Reduction"] = pass_us(chip, moved, 0, cycles, c, started) + work.slices * ROW_COPY_US
     return passes

@@ -42,7 +42,7 @@ def tile_grid(schedule: Schedule, p: Points) -> Grid:
     return Grid(pieces(p.m, p.m1), pieces(p.n, p.n1), np.minimum(p.m, p.m1), np.minimum(p.n, p.n1), band, by_columns)
 
 
-def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int) -> Work:
+def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int, split_tail: bool = True) -> Work:
     tasks = grid.rows * grid.columns * p.batch
     k = p.k
     if schedule == "splitk":
@@ -59,7 +59,7 @@ def slowest_core(schedule: Schedule, p: Points, grid: Grid, cores: int) -> Work:
 
     if schedule == "splitk":
         return Work(full, last, p.m * p.n * p.batch * p.splitk, p.splitk)
-    if schedule == "aswt":
+    if schedule == "aswt" and split_tail:
         # Dividing the tiles of a single round was measured to gain nothing.
         return Work(full, _divide_tiles(last, np.where(before > 0, np.floor(cores / rest), 1)))
     if schedule in ("tail_splitk", "streamk"):

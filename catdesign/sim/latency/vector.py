@@ -75,10 +75,10 @@ def pair_us(chip: Chip, moved_bytes: Values, cycles: Values, c: Constants) -> Va
     return (moved_bytes * us_per_byte(c.vector_gbps) + cycles / chip.clock_mhz) / VECTOR_CORES
 
 
-def pass_us(chip: Chip, moved: Values, cold: Values, cycles: Values, c: Constants) -> Values:
-    """All vector cores stream `moved` bytes, in and out together, of which `cold` are known not to be in L2."""
+def pass_us(chip: Chip, moved: Values, cold: Values, cycles: Values, c: Constants, share: Values = 1.0) -> Values:
+    """A `share` of the vector cores stream `moved` bytes, in and out together, of which `cold` are not in L2."""
     from_hbm = cold + (moved - cold) * overflow(chip, moved)
-    cores_us = pair_us(chip, moved, cycles, c) / chip.cube_cores
+    cores_us = pair_us(chip, moved, cycles, c) / (chip.cube_cores * share)
     return np.maximum(cores_us, from_hbm * us_per_byte(chip.hbm_gbps * c.hbm_share))
 
 
