@@ -1,6 +1,7 @@
 """Routes through the stages that compute alpha * product + beta * X."""
 
 from catdesign.core.dtypes import DType
+from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT
 from catdesign.core.text import Text
 from catdesign.rules.fusion import stages
@@ -19,12 +20,22 @@ _ZERO_X = Text(
     "beta 为 0 时仍会读取 X，而 0 x NaN 仍是 NaN：启动前先将输出清零，并把它作为 X 传入。",
 )
 _NO_EXAMPLE = Text(
-    "catlass's examples run this epilogue in fp32 only; its 16-bit path is read from the header.",
-    "catlass 的 example 只以 fp32 运行该 Epilogue；16 位的路径由头文件推断。",
+    "No example gives this epilogue a float C with a 16-bit X; that path is read from the header.",
+    "没有样例以 float 的 C 搭配 16 位的 X 运行该 Epilogue；此路径由头文件推断。",
 )
 _WHOLE_BLOCKS = Text(
     "Unless alpha is 1, N is a multiple of {count}: the scaling pass packs rows in UB without aligning them.",
     "alpha 不为 1 时，N 须是 {count} 的倍数：缩放阶段在 UB 中紧密排布各行，不做对齐。",
+)
+_HALF_STRIDE = Text(
+    "When alpha is not 1, the vector side steps through the tiles by half the core count, unlike the cube side. With "
+    "more tiles than that, it may scale a tile twice or wait for ever (inferred from the source).",
+    "alpha 不为 1 时，AIV 侧按核数的一半遍历基本块，与 AIC 侧不一致。基本块数超过该值时，可能重复缩放或一直等待"
+    "（由源码推断）。",
+)
+_FOLD_ALPHA = Text(
+    "Test such a shape first, or multiply an operand by alpha beforehand.",
+    "请先测试这类 shape，或预先把 alpha 乘到输入上。",
 )
 
 
@@ -48,7 +59,7 @@ def alpha_beta(job: Job) -> Route:
         job.epilogue(steps),
         _SCALARS.fill(alpha=factors[0], beta=factors[1]),
         host_checks=aliasing_check(matrix, name == stages.GEMV) if matrix else (_ZERO_X,),
-        assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32),
+        assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32 and name != stages.GEMV_AIV),
     )
 
 
@@ -63,4 +74,7 @@ def alpha_only(job: Job) -> Route:
         raise job.refuse("bf16-vector", Text("{stage} cannot scale a {out} output.", "{stage} 无法缩放 {out} 输出。"))
     epilogue = job.epilogue(job.steps(job.out, linear_form(*factors, None), work=job.out))
     checks = (_WHOLE_BLOCKS.fill(count=256 // job.out.bits),)
-    return Route(job.out, epilogue, _ALPHA.fill(alpha=factors[0]), host_checks=checks)
+    warning = Finding(
+        "async-race", "warning", _HALF_STRIDE, _FOLD_ALPHA, stages.cite(job.catalog, f"{job.stage.header}:230")
+    )
+    return Route(job.out, epilogue, _ALPHA.fill(alpha=factors[0]), host_checks=checks, findings=(warning,))

@@ -47,9 +47,10 @@ TILE = (
         "Block 以（{arguments}）调用该 Tile，类型均为 `{dtype}`。",
     ),
     Text(
-        "Replace the body with the instructions below, each over `COMPUTE_LENGTH` elements. The copies, any final cast "
-        "and the events stay the block's.",
-        "把函数体替换为下表的指令，每条处理 `COMPUTE_LENGTH` 个元素。搬运、最后的 Cast 和同步仍由 Block 完成。",
+        "Replace the body with the instructions below, each over `COMPUTE_LENGTH` elements. The `DataCopyPad` rows, "
+        "any final cast and the events stay the block's.",
+        "把函数体替换为下表的指令，每条处理 `COMPUTE_LENGTH` 个元素。"
+        "`DataCopyPad`、最后的 Cast 和同步仍由 Block 完成。",
     ),
     Text(
         "The tile overwrites its inputs and has no other scratch, so it must not call a high-level API that allocates.",
@@ -62,6 +63,11 @@ CAST = Text(
     "把其中唯一的 `Cast`（{place}）的舍入模式由 `CAST_NONE` 改为 `CAST_RINT`，其余不变。",
 )
 
+LOOP_POLICY = Text(
+    "Declare the policy `{name}` with `ArchTag` = `AtlasA2` and `UB_STAGES` = {stages}, and specialise `BlockEpilogue` "
+    "for it.",
+    "声明策略 `{name}`（`ArchTag` 为 `AtlasA2`，`UB_STAGES` 为 {stages}），并为它特化 `BlockEpilogue`。",
+)
 LOOP_PARAMS = Text(
     "Its Params hold the output and {inputs}: a pointer and a layout for each tensor, a value for each scalar.",
     "Params 包含输出以及 {inputs}：张量为地址加 layout，标量为数值。",
@@ -178,10 +184,11 @@ SECOND_CONV = Text(
     "超出 Cout 的通道写零。",
 )
 SECOND_SWEEPS = Text(
-    "A reduction covers the whole row. A row longer than {chunk} takes {sweeps} sweeps: each reloads the chunks, "
-    "repeats the earlier instructions with the finished reductions, and accumulates the next one. The last sweep "
-    "writes the output.",
-    "归约针对整行。行长超过 {chunk} 时需扫描 {sweeps} 遍：每遍重新搬入各段，用已完成的归约结果重做之前的指令，"
+    "A reduction covers the whole row; the `Muls` after a `ReduceSum` divides by its length. A row longer than {chunk} "
+    "takes {sweeps} sweeps: each reloads the chunks, repeats the earlier instructions with the finished reductions, "
+    "and accumulates the next one. The last sweep writes the output.",
+    "归约针对整行，`ReduceSum` 之后的 `Muls` 即除以行长。"
+    "行长超过 {chunk} 时需扫描 {sweeps} 遍：每遍重新搬入各段，用已完成的归约结果重做之前的指令，"
     "并累计下一个归约；最后一遍写出结果。",
 )
 SECOND_HALVES = Text(

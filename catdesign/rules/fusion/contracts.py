@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from catdesign.core.choice import Choice, Epilogue
@@ -11,11 +12,11 @@ from catdesign.core.problem import Extension, Problem, class_name
 from catdesign.core.text import Text
 from catdesign.rules.fusion import contract_texts as words
 from catdesign.rules.fusion import stages, ub
-from catdesign.rules.fusion.algebra import row_function
+from catdesign.rules.fusion.algebra import call, named, row_function, substitute
 from catdesign.rules.fusion.elementwise import tile_steps
 from catdesign.rules.fusion.listing import OUTPUT, allocate, instruction_table, shapes_in, spreads
-from catdesign.rules.fusion.programs import Value, shapes_of
-from catdesign.rules.fusion.routes import Route
+from catdesign.rules.fusion.programs import SCALES, Value, shapes_of
+from catdesign.rules.fusion.routes import Route, title
 from catdesign.rules.fusion.second_pass import HALVES, second_steps
 from catdesign.rules.fusion.visitors import COLUMN_BROADCAST
 
@@ -31,16 +32,11 @@ _TILE_HEADERS = {
 _LONGEST_CHUNK = 8192  # elements; longer copies gain nothing
 
 
-def _title(formula: Node) -> str:
-    """Its first few operations, innermost first: `AddTanh`."""
-    return "".join(map(class_name, list(dict.fromkeys(n.op for n in formula.walk() if n.args))[3::-1]))
-
-
 def new_names(route: Route, formula: Node) -> tuple[str | None, str | None]:
     """Of the new block epilogue and the new tile."""
     if route.new_part is None or route.epilogue is None:
         return None, None
-    block, tile = f"EpilogueFused{_title(formula)}", f"TileFused{_title(formula)}"
+    block, tile = f"EpilogueFused{title(formula)}", f"TileFused{title(formula)}"
     if route.level == "tile":
         return None, COLUMN_BROADCAST if route.new_part == "node" else tile
     return block, tile if route.new_part == "cast" and not route.epilogue.tiles else None
@@ -53,9 +49,9 @@ def _contract(
     return Contract(level, name, mathematics, header, tuple(texts), (f"op_kernel/{file_name}.hpp",), tables)
 
 
-def _mathematics(formula: Node, product: str) -> str:
-    shown = re.sub(r"\(a @ b\)", "(@)", str(formula)).replace("a @ b", "@")
-    return "D = " + re.sub(r"(?<!\w)\(@\)", "@", shown).replace("@", product)
+def _mathematics(formula: Node, scales: Iterable[str] = ()) -> str:
+    product = reduce(partial(call, "mul"), map(named, ["acc", *scales]))
+    return f"D = {substitute(formula, {'@': product})}"
 
 
 def _ub_table(slots: Iterable[ub.Slot]) -> Table:
@@ -84,14 +80,14 @@ def _tile(problem: Problem, choice: Choice, epilogue: Epilogue, name: str, mathe
     return _contract("tile", name, mathematics, _TILE_HEADERS[policy], texts, *tables)
 
 
-def _loop(problem: Problem, choice: Choice, epilogue: Epilogue, name: str, mathematics: str) -> Contract:
-    steps, policy = epilogue.steps, epilogue.policy.name
+def _loop(problem: Problem, choice: Choice, epilogue: Epilogue, policy: str, mathematics: str) -> Contract:
+    steps, name = epilogue.steps, epilogue.policy.name
     shapes = shapes_in(problem, steps)
     loaded = [f"`{step.args[0]}`" for step in steps if step.op == "load" and step.args != ("acc",)]
     rows, columns = epilogue.tile or ub.SMALLEST_LOOP_TILE
     dequantises = bool(stages.STAGES[policy].scales)
     texts = [
-        words.NEW_POLICY.fill(name=name),
+        words.LOOP_POLICY.fill(name=name, stages=ub.LOOP_STAGES),
         (words.LOOP_PARAMS if loaded else words.LOOP_NO_INPUTS).fill(inputs=", ".join(loaded)),
         words.LOOP_KEEPS if dequantises else words.LOOP_CALL.fill(kernel=choice.kernel),
         words.LOOP_PIECES.fill(rows=rows, columns=columns),
@@ -105,19 +101,20 @@ def _loop(problem: Problem, choice: Choice, epilogue: Epilogue, name: str, mathe
 
 
 def for_vector_stage(
-    problem: Problem, choice: Choice, route: Route, formula: Node, catalog: "Catalog"
+    problem: Problem, choice: Choice, policy: str, route: Route, formula: Node, catalog: "Catalog"
 ) -> list[Contract]:
+    """`policy` is the stock epilogue that the new part replaces or extends."""
     epilogue = choice.epilogue
     if epilogue is None or route.new_part is None:
         return []
-    policy, (block, tile) = epilogue.policy.name, new_names(route, formula)
+    block, tile = new_names(route, formula)
     stage, name = stages.STAGES[policy], block or tile or ""
-    scales = [step.args[0] for step in epilogue.steps if step.op == "load" and step.args[0] in stage.scales]
-    mathematics = _mathematics(formula, f"({' * '.join(map(str, ['acc', *scales]))})" if scales else "acc")
+    loaded = {step.args[0] for step in epilogue.steps if step.op == "load"}
+    mathematics = _mathematics(formula, (scale for scale in SCALES if scale in loaded))
     layout = _ub_table(ub.slots(problem, choice))
     match route.new_part:
         case "loop":
-            return [_loop(problem, choice, epilogue, name, mathematics)]
+            return [_loop(problem, choice, epilogue, policy, mathematics)]
         case "node":
             header = "epilogue/fusion/visitor_row_broadcast.hpp"
             return [_contract("tile", name, "D[i, j] = v[i]", header, words.COLUMN_NODE, layout, _event_table(2))]
@@ -187,4 +184,4 @@ def for_second_launch(problem: Problem, choice: Choice, formula: Node, op_name: 
     name = f"{class_name(op_name)}{class_name(row_function(formula) or 'vector')}Pass"
     header = stages.STAGES[stages.NO_SOURCE if catalog.find(stages.NO_SOURCE) else stages.ONE_SOURCE].header
     tables = (instruction_table(steps, shapes, allocation.home), _ub_table(slots(chunk)), _event_table(2))
-    return _contract("second_op", name, _mathematics(formula, "acc"), header, texts, *tables)
+    return _contract("second_op", name, _mathematics(formula), header, texts, *tables)

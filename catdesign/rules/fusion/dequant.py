@@ -12,8 +12,16 @@ from catdesign.rules.fusion.programs import FLOATS
 from catdesign.rules.fusion.routes import Job, Route, looped
 
 FP16, BF16, FP32 = FLOATS
-# The header line of each stage's type rule.
-TYPE_RULE_LINES = {stages.PER_TOKEN: 48, stages.PER_TOKEN_TLA: 51, stages.W4A4: 57, stages.FULL_DEQUANT: 562}
+_Types = tuple[DType, ...]
+# The header line of each stage's rule, and the types that it takes for A's scale, B's scale and the output.
+_TYPE_RULES: dict[str, tuple[int, _Types, _Types, _Types]] = {
+    stages.PER_TOKEN: (48, FLOATS, FLOATS, (FP16, BF16)),
+    stages.PER_TOKEN_TLA: (51, FLOATS, FLOATS, (FP16, BF16)),
+    stages.W4A4: (57, (FP32,), (DType.UINT64,), (BF16,)),
+    stages.PER_TOKEN_950: (620, FLOATS, FLOATS, FLOATS),
+    stages.FULL_DEQUANT: (562, (FP32,), FLOATS, FLOATS),
+    stages.PER_GROUP: (0, (FP32,), FLOATS, FLOATS),
+}
 # Granularity of A's scale, of B's, and whether there is a bias: the modes that example 57 documents.
 _FULL_MODES = {
     *(("token", b, bias) for b in ("tensor", "channel") for bias in (False, True)),
@@ -57,27 +65,18 @@ def type_fault(job: Job) -> Refusal | None:
     """Why this stage cannot take these scale and output types."""
     name, a, b = job.policy.name, job.problem.a.scale, job.problem.b.scale
     token, channel, out = a.dtype if a else None, b.dtype if b else None, job.out
-    line = TYPE_RULE_LINES.get(name, 0)
-    outputs: tuple[DType, ...] = FLOATS
-    if name in (stages.PER_TOKEN, stages.PER_TOKEN_TLA):
-        outputs = FLOATS if name == stages.PER_TOKEN_TLA and {token, channel} <= {FP32, None} else (FP16, BF16)
-        if out in outputs and token and channel and not token is channel in (FP32, out):
-            message = Text(
-                "{stage} needs both scales in fp32, or both in the output's type ({out}).",
-                "{stage} 要求两个 scale 同为 fp32，或同为输出类型（{out}）。",
-            )
-            wrong = "b" if channel is not FP32 else "a"
-            fix = Text(
-                "Two fp32 scales are accepted: convert {role}'s scale offline.",
-                "两个 scale 均为 fp32 即可：请离线转换 {role} 的 scale。",
-            ).fill(role=wrong)
-            return job.refuse("dequant-types", message, fix, line, f"{wrong}.scale.dtype")
-    accepted = {"a": (token, FLOATS), "b": (channel, FLOATS)}
-    if name == stages.W4A4:
-        outputs, accepted = (BF16,), {"a": (token, (FP32,)), "b": (channel, (DType.UINT64,))}  # type: ignore[dict-item]
-    if name in (stages.FULL_DEQUANT, stages.PER_GROUP):
-        accepted["a"] = (token, (FP32,))  # type: ignore[assignment]
-    rules = {f"{role}.scale.dtype": rule for role, rule in accepted.items()} | {"out.dtype": (out, outputs)}
+    line, tokens, channels, outputs = _TYPE_RULES[name]
+    if name == stages.PER_TOKEN_TLA and {token, channel} <= {FP32, None}:
+        outputs = FLOATS
+    is_paired = name in (stages.PER_TOKEN, stages.PER_TOKEN_TLA) and token and channel and out in outputs
+    if is_paired and (token, channel) not in ((FP32, FP32), (out, out)):
+        message = Text(
+            "{stage} needs both scales in fp32, or both in the output's type ({out}).",
+            "{stage} 要求两个 scale 同为 fp32，或同为输出类型（{out}）。",
+        )
+        fix = Text("Two fp32 scales are accepted: convert them offline.", "两个 scale 均为 fp32 即可：请离线转换。")
+        return job.refuse("dequant-types", message, fix, line, "a.scale.dtype" if channel is FP32 else "b.scale.dtype")
+    rules = {"a.scale.dtype": (token, tokens), "b.scale.dtype": (channel, channels), "out.dtype": (out, outputs)}
     for about, (given, allowed) in rules.items():
         if given and given not in allowed:
             facts = {"about": about, "given": given, "allowed": ", ".join(map(str, allowed))}
@@ -118,7 +117,7 @@ def per_token(job: Job) -> Route:
 def _in_registers(job: Job, c: DType) -> Route:
     is_tile = bool(job.stage.tiles)
     epilogue = job.epilogue(job.steps(c), tiles=(), custom=True)
-    reason = sentences([_SCALES, _IN_REGISTERS.fill(formula=job.formula)])
+    reason = sentences([_SCALES, _IN_REGISTERS.fill(formula=job.shown)])
     return Route(c, epilogue, reason, "tile" if is_tile else "block_epilogue", "registers", "dequant-types")
 
 
@@ -149,9 +148,10 @@ def _bias_type_fault(job: Job, bias: Input, line: int) -> Refusal:
 
 def full_dequant(job: Job) -> Route:
     bias, rest = added_bias(job)
-    if rest.input_names:
-        raise job.cannot()
     a, b = _granularities(job.problem)
+    # The per-tensor path never adds the bias, so that is left to a second launch.
+    if rest.input_names or (bias and a == "tensor"):
+        raise job.cannot()
     fix = Text(
         "A per-token scale on a is accepted with either granularity on b, with or without a bias.",
         "a 使用 per-token scale 时，b 的两种粒度均可，有无 Bias 均可。",

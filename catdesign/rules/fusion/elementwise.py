@@ -88,6 +88,13 @@ def tile_steps(steps: tuple[Step, ...]) -> tuple[Step, ...]:
     return steps[:-1] if steps[-1].op == "cast" else steps
 
 
+def with_stock_cast(job: Job, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """With the rounding mode that the no-source block fixes."""
+    if steps[-1].op != "cast" or stages.rounds_to_bf16(job.catalog):
+        return steps
+    return (*steps[:-1], steps[-1]._replace(rounding="CAST_NONE"))
+
+
 def _safe_in_half(formula: Node, steps: tuple[Step, ...]) -> bool:
     """The named activations are composed so that they survive overflow; an exp that the user wrote may not."""
     low, high = _HALF_RANGE
@@ -98,9 +105,9 @@ def _safe_in_half(formula: Node, steps: tuple[Step, ...]) -> bool:
 def _tile_route(job: Job, c: DType, steps: tuple[Step, ...], tile: str | None) -> Route:
     epilogue = job.epilogue(steps, tiles=(tile,) if tile else (), custom=tile is None)
     if tile:
-        return Route(c, epilogue, _STOCK_TILE.fill(tile=tile, formula=job.formula))
+        return Route(c, epilogue, _STOCK_TILE.fill(tile=tile, formula=job.shown))
     cause = "activation-math" if job.formula.op == "gelu_erf" else "tile-contract"
-    return Route(c, epilogue, _NEW_TILE.fill(formula=job.formula), "tile", "tile", cause)
+    return Route(c, epilogue, _NEW_TILE.fill(formula=job.shown), "tile", "tile", cause)
 
 
 def _own_block(job: Job) -> Route:
@@ -113,27 +120,30 @@ def _own_block(job: Job) -> Route:
 
 
 def no_source(job: Job) -> Route:
-    if job.formula == PRODUCT or any(tensor.shape == "MN" for tensor in job.tensors):
+    if job.formula == PRODUCT:
         raise job.cannot()
+    if any(tensor.shape == "MN" for tensor in job.tensors):
+        raise job.refuse("tile-contract", Text("{stage} reads no further matrix.", "{stage} 不读取额外的矩阵。"))
     if job.inputs or job.accumulator is not FP32:
         return _own_block(job)
     steps = job.steps(FP32, frugal=True)
     if not _within_tile_buffers(job, steps):
         return _own_block(job)
-    tile, rounds = stock_tile(job), stages.rounds_to_bf16(job.catalog)
-    if job.out is FP16 and not rounds:
-        steps = (*steps[:-1], steps[-1]._replace(rounding="CAST_NONE"))
-    if job.out is BF16 and not rounds:
+    tile = stock_tile(job)
+    if job.out is BF16 and not stages.rounds_to_bf16(job.catalog):
         epilogue = job.epilogue(steps, tiles=(tile,) if tile else (), custom=True)
         return Route(FP32, epilogue, _NO_BF16_CAST, "block_epilogue", "cast", "bf16-cast")
-    return _tile_route(job, FP32, steps, tile)
+    return _tile_route(job, FP32, with_stock_cast(job, steps), tile)
 
 
 def one_source(job: Job) -> Route:
     matrices = [tensor for tensor in job.tensors if tensor.shape == "MN"]
     # Releases without the no-source epilogue have only this kernel to carry a new block.
     if job.formula == PRODUCT or (not matrices and job.catalog.find(stages.NO_SOURCE)):
-        raise job.cannot()
+        message = Text(
+            "{stage} reads an M x N input, and the formula has none.", "{stage} 需要一个 M x N 的输入，而公式中没有。"
+        )
+        raise job.refuse("incompatible-components", message)
     if not matrices or job.inputs != matrices[:1] or matrices[0].dtype is not job.out or job.out is BF16:
         return _own_block(job)
     working_type(job.formula, (Input("acc", "MN", job.accumulator), *matrices), job.out)

@@ -9,7 +9,7 @@ from catdesign.core.formula import PRODUCT, Node
 from catdesign.core.problem import Input, Problem
 from catdesign.rules.fusion import algebra, stages, ub
 from catdesign.rules.fusion.dequant import added_bias
-from catdesign.rules.fusion.elementwise import tile_formula
+from catdesign.rules.fusion.elementwise import tile_formula, with_stock_cast
 from catdesign.rules.fusion.lowering import RELU, has_bias_path, scales_after_cube, vectors
 from catdesign.rules.fusion.routes import Job
 from catdesign.rules.fusion.visitors import graph_steps
@@ -80,7 +80,7 @@ def computed(job: Job, epilogue: Epilogue) -> Node:
         bias, _ = added_bias(job)
         return algebra.call("add", PRODUCT, algebra.named(bias.name)) if bias else PRODUCT
     else:
-        able = name == stages.VISITOR and all(tensor.shape != "M" for tensor in job.tensors)
+        able = name == stages.VISITOR or (name == stages.PER_TOKEN_950 and not (epilogue.tiles or job.inputs))
     return wanted if able and not algebra.row_function(wanted) else PRODUCT
 
 
@@ -89,7 +89,9 @@ def _steps(job: Job, epilogue: Epilogue, c: DType) -> tuple[Step, ...]:
     job = job._replace(formula=computed(job, epilogue), out=c if name == stages.QUANTISE else job.out)
     if name == stages.VISITOR:
         return graph_steps(job, c, c if c is DType.FP16 else None)
-    if name in (*_IN_OUTPUT_TYPE, stages.QUANTISE):
+    if name == stages.NO_SOURCE:
+        return with_stock_cast(job, job.steps(c))
+    if name in (*_IN_OUTPUT_TYPE, stages.QUANTISE) or (name == stages.GEMM and c is job.out):
         return job.steps(c, work=job.out)
     return job.steps(DType.FP32 if name == stages.PER_GROUP else c)
 
@@ -133,7 +135,7 @@ def implied(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
         steps = _steps(job, epilogue, c)
     except Refusal:
         steps = ()
-    if kernel is None or is_called(epilogue, kernel):
+    if kernel is None or choice.custom_kernel or is_called(epilogue, kernel):
         choice = choice._replace(dtype_c=c)
     choice = ub.with_epilogue(choice, steps=steps, loops=job.stage.loops, tile=epilogue.tile or job.stage.tile)
     is_sized = epilogue.tile if job.policy.name == stages.PER_TOKEN_950 else epilogue.compute_length

@@ -18,7 +18,7 @@ _EXTENTS = {
     "MN": Text("every element", "全部元素"),
     "N": Text("one row", "一行"),
     "M": Text("one value a row", "每行一个值"),
-    "scalar": Text("a scalar, computed on the host", "标量，在 Host 侧计算"),
+    "scalar": Text("a scalar, computed once", "标量，只算一次"),
 }
 
 

@@ -53,14 +53,19 @@ def _lower(problem: Problem, recipe: Recipe, catalog: "Catalog") -> Fusion:
         return _one_launch(problem, recipe, catalog, PRODUCT, problem.out.dtype)
     formula = algebra.recognise(algebra.substitute(problem.formula, {"@": PRODUCT}))
     _check_request(problem, formula, catalog)
+    if algebra.row_function(formula):
+        return _two_launches(problem, recipe, catalog, formula)
     try:
-        if not algebra.row_function(formula):
-            return _one_launch(problem, recipe, catalog, formula, problem.out.dtype)
+        return _one_launch(problem, recipe, catalog, formula, problem.out.dtype)
     except Refusal as refused:
         # A wrong type is for the user to change; a second launch would only hide it.
         if refused.findings[0].about != "formula":
             raise
-    return _two_launches(problem, recipe, catalog, formula)
+        first = refused
+    try:
+        return _two_launches(problem, recipe, catalog, formula)
+    except Refusal as second:
+        raise (first if second.findings[0].code == "incompatible-components" else second) from None
 
 
 def vectors(problem: Problem) -> tuple[str, ...]:

@@ -51,7 +51,8 @@ class Fusion(NamedTuple):
     @property
     def reason(self) -> Text:
         front = notes.front(self.bias, self.recipe.relu_copy if self.store_relu else None)
-        return sentences([*front, self.route.reason, notes.second_launch(self.second_pass)])
+        stage = None if self.second_pass and not self.route.epilogue else self.route.reason
+        return sentences([*front, stage, notes.second_launch(self.second_pass)])
 
     @property
     def host_checks(self) -> tuple[Text, ...]:
@@ -118,7 +119,8 @@ class Fusion(NamedTuple):
 
     def contracts(self, choice: Choice, op_name: str) -> tuple[Contract, ...]:
         """One for each part that the project must write."""
-        found = contracts.for_vector_stage(self.problem, choice, self.route, self.fused, self.catalog)
+        stock = self.recipe.epilogue.name if self.recipe.epilogue else ""
+        found = contracts.for_vector_stage(self.problem, choice, stock, self.route, self.fused, self.catalog)
         if self.varies_kernel:
             found.append(contracts.for_kernel(self.problem, choice, self.fused, self.catalog))
         if self.second_pass:

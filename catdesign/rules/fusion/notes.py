@@ -60,7 +60,7 @@ def compute_length(epilogue: Epilogue) -> Text:
             "在每个节点双缓冲的前提下，UB 能容纳的最多整行。",
         )
     if epilogue.loops:
-        return Text("As in the example.", "与 example 一致。")
+        return Text("As in the example.", "与样例一致。")
     return Text(
         "Half the L1 tile, m1 x n1 / 2: this epilogue has no inner loop.",
         "L1 基本块的一半，即 m1 x n1 / 2：该 Epilogue 内部没有循环。",
@@ -114,7 +114,7 @@ def assumptions(problem: Problem, bias: Input | None, between: DType | None) -> 
     if bias and bias.dtype is DType.INT32:
         yield Text(
             "No example adds an int32 bias on the cube; that type is inferred from the accumulator's.",
-            "没有 example 在 Cube 上使用 int32 的 Bias；该类型由累加器类型推断。",
+            "没有样例在 Cube 上使用 int32 的 Bias；该类型由累加器类型推断。",
         )
     if problem.kind in ("batched", "grouped") and any(extra.shape == "N" for extra in problem.inputs):
         yield Text("Every batch or group uses the same length-N inputs.", "各 batch 或分组共用同一份长度为 N 的输入。")

@@ -162,12 +162,22 @@ class Program:
 
     def finish(self, formula: Node, out: DType) -> tuple[Step, ...]:
         last = self.cast(self.value(formula), out)
-        needed, kept = {last}, []
+        needed = {last}
+        kept: list[Step] = []
         for step in reversed(self.steps.values()):
             if step.result in needed:
-                kept.append(step)
+                kept.insert(0, step)
                 needed.update(() if step.op == "load" else step.args)
-        return tuple(reversed(kept))
+        # All loads come first, as they do between the events of a block.
+        ordered = sorted(kept, key=lambda step: step.op != "load")
+        names: dict[Value, str] = {step.result: f"v{index}" for index, step in enumerate(ordered, 1)}
+        return tuple(
+            step._replace(
+                result=names[step.result],
+                args=step.args if step.op == "load" else tuple(names.get(arg, arg) for arg in step.args),
+            )
+            for step in ordered
+        )
 
 
 def _folded(op: str, numbers: tuple[Value, ...]) -> float:

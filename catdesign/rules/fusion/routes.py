@@ -7,9 +7,10 @@ from catdesign.core.dtypes import DType
 from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT, Node
-from catdesign.core.problem import Extension, Input, Problem
+from catdesign.core.problem import Extension, Input, Problem, class_name
 from catdesign.core.text import Text, sentences
 from catdesign.rules.fusion import stages, ub
+from catdesign.rules.fusion.algebra import named, same, substitute
 from catdesign.rules.fusion.listing import scale_inputs
 from catdesign.rules.fusion.programs import refusal, steps_for
 
@@ -47,6 +48,12 @@ class Job(NamedTuple):
         return stages.STAGES[self.policy.name]
 
     @property
+    def shown(self) -> Node:
+        """The formula for a reader. Once the cube has done a part of it, the product is called `acc`."""
+        is_whole = same(self.formula, self.problem.formula)
+        return self.formula if is_whole else substitute(self.formula, {"@": named("acc")})
+
+    @property
     def accumulator(self) -> DType:
         return self.problem.a.dtype.accumulator
 
@@ -71,20 +78,25 @@ class Job(NamedTuple):
     ) -> Refusal:
         """`line` is in the stage's header."""
         place = f"{self.stage.header}:{line}" if line else self.stage.header
-        message = message.fill(stage=f"`{self.policy.name}`", formula=f"`{self.formula}`", out=self.out)
+        message = message.fill(stage=f"`{self.policy.name}`", formula=f"`{self.shown}`", out=self.out)
         return refusal(code, message, fix, *stages.cite(self.catalog, place), about=about)
 
     def cannot(self) -> Refusal:
         """The stage is for other formulas."""
         if self.formula == PRODUCT:
-            idle = Text("The formula leaves {stage} nothing to do.", "该公式不需要 {stage}。")
+            idle = Text("Nothing in the formula is work for {stage}.", "公式中没有适合 {stage} 的计算。")
             return self.refuse("incompatible-components", idle)
         return self.refuse("tile-contract", Text("{stage} cannot compute {formula}.", "{stage} 无法计算 {formula}。"))
 
 
+def title(formula: Node) -> str:
+    """Its outermost few operations, in the order in which they run: `AddTanh`."""
+    return "".join(map(class_name, list(dict.fromkeys(n.op for n in formula.walk() if n.args))[3::-1]))
+
+
 def looped(job: Job, c: DType, cause: str, why: Text) -> Route:
     """A project's own block epilogue for A2. It can compute any element-wise formula whose buffers fit."""
-    policy = Named(job.policy.name, (str(ub.LOOP_STAGES),) if job.stage.arguments else ())
+    policy = Named(f"EpilogueFused{title(job.formula)}")
     epilogue = Epilogue(policy, (), None, ub.SMALLEST_LOOP_TILE, job.steps(c), loops=True, custom=True)
     if ub.total(ub.slots(job.problem, Choice(epilogue=epilogue))) > ub.capacity(job.problem):
         message = Text("The formula's buffers do not fit in UB together.", "公式所需的 Buffer 无法同时放入 UB。")
@@ -92,5 +104,5 @@ def looped(job: Job, c: DType, cause: str, why: Text) -> Route:
     remedy = Text(
         "A block epilogue of the project's own computes `{formula}` piece by piece.",
         "由自定义 BlockEpilogue 分块计算 `{formula}`。",
-    ).fill(formula=job.formula)
+    ).fill(formula=job.shown)
     return Route(c, epilogue, sentences([why, remedy]), "block_epilogue", "loop", cause)

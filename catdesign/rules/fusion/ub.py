@@ -161,18 +161,18 @@ _LAYOUTS: dict[str, tuple[Callable[[_Facts], list[Slot]], str]] = {
 }
 
 
-def is_looped(problem: Problem, epilogue: Epilogue) -> bool:
-    """A project's own block epilogue on A2, which walks the tile in pieces."""
-    return epilogue.custom and epilogue.tile is not None and problem.target.arch == "AtlasA2"
+def is_looped(epilogue: Epilogue) -> bool:
+    """A block epilogue of our own specification, which walks the tile in pieces."""
+    return epilogue.custom and epilogue.tile is not None and epilogue.policy.name not in stages.STAGES
 
 
 def slots(problem: Problem, choice: Choice) -> list[Slot]:
     """Empty if there is no vector stage, or too little is known about it."""
     epilogue = choice.epilogue
-    if epilogue is None or epilogue.policy.name not in _LAYOUTS:
+    if epilogue is None or not (epilogue.policy.name in _LAYOUTS or is_looped(epilogue)):
         return []
     name = epilogue.policy.name
-    layout, needs = (_looped, "tile") if is_looped(problem, epilogue) else _LAYOUTS[name]
+    layout, needs = (_looped, "tile") if is_looped(epilogue) else _LAYOUTS[name]
     tile = epilogue.tile if needs == "tile" else choice.l1[:2] if choice.l1 else None
     depends_on_steps = epilogue.custom or name == stages.VISITOR
     if (epilogue.compute_length if needs == "length" else tile) is None or (depends_on_steps and not epilogue.steps):
@@ -214,7 +214,7 @@ def sized(problem: Problem, choice: Choice) -> Choice:
     if choice.epilogue is None or choice.l1 is None:
         return choice
     name, rows, columns = choice.epilogue.policy.name, ceil_div(choice.l1.m, 2), choice.l1.n
-    if is_looped(problem, choice.epilogue):
+    if is_looped(choice.epilogue):
         tiles = [(r, c) for c in (256, 128, 64) for r in (64, 32, 16, 8) if r <= max(rows, 8) and c < columns + 64]
         options = (with_epilogue(choice, tile=tile, compute_length=tile[0] * tile[1]) for tile in tiles)
         return next(option for option in options if total(slots(problem, option)) <= capacity(problem))
@@ -231,7 +231,7 @@ def sized(problem: Problem, choice: Choice) -> Choice:
 
 def fits(problem: Problem, choice: Choice) -> Size:
     """Whether the vector stage can take `choice.l1`."""
-    if choice.epilogue is None or choice.l1 is None or is_looped(problem, choice.epilogue):
+    if choice.epilogue is None or choice.l1 is None or is_looped(choice.epilogue):
         return True
     name, (m1, n1, _), d = choice.epilogue.policy.name, choice.l1, stages.first_output(problem, choice)
     if name == stages.VISITOR:

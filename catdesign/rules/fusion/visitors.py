@@ -28,6 +28,7 @@ _NO_COLUMN_NODE = Text(
     "No stock node broadcasts a length-M vector, so one node is new.",
     "没有现成节点能广播长度为 M 的向量，因此新增一个节点。",
 )
+_SPLIT_M = Text("The store into UB uses `SPLIT_M`.", "写入 UB 时使用 `SPLIT_M`。")
 _OUTPUT_POINTER = Text(
     "Give the output pointer to `VisitorAuxStore`: the kernel's own C pointer is not used.",
     "输出地址须传给 `VisitorAuxStore`：Kernel 自身的 C 地址不会被使用。",
@@ -87,7 +88,9 @@ def visitor(job: Job) -> Route:
         message = Text("The graph has more nodes than UB has room for.", "EVG 图的节点过多，UB 放不下。")
         raise job.refuse("visitor-ub", message, Text("Shorten the formula.", "请简化公式。"), 124)
     work = DType.INT32 if job.out.is_integer else DType.FP32
-    reason = _GRAPH.fill(count=len(graph) + 1, formula=job.formula, dtype=work)
+    reason = _GRAPH.fill(count=len(graph) + 1, formula=job.shown, dtype=work)
+    if job.policy.args == ("true",):
+        reason = sentences([reason, _SPLIT_M])
     route = Route(c, epilogue, reason, host_checks=(_OUTPUT_POINTER,), assumptions=(_HOST_PARAMS,))
     if custom:
         return route._replace(
