@@ -261,8 +261,8 @@ cores_caption:
   en: "TilingKey {key}; {shape}; {tasks} tasks on {cores} cores"
   zh: "TilingKey {key}；{shape}；{tasks} 个任务，{cores} 个核"
 cores_legend:
-  en: Each cell is an output tile with its core's number, from the top left of the grid. Core 0 is highlighted.
-  zh: 每格为一个输出基本块，数字是核号，从网格左上角起显示。高亮的是 0 号核。
+  en: The top left output tiles, each with its core (the first, if K is split). Core 0 is highlighted.
+  zh: 输出左上角的基本块及其核号（切 K 时为第一个核）。高亮的是 0 号核。
 pipes_title: {en: Pipe timeline, zh: 流水时序}
 pipes_caption:
   en: "TilingKey {key}; {shape}; {time}"
@@ -271,7 +271,7 @@ pipes_steps: {en: First steps of one core, zh: 单核最初几步}
 pipes_totals: {en: Busy over the whole run, zh: 全程忙碌时间}
 curve_title: {en: "Estimated time across {dimension}", zh: "估计耗时随 {dimension} 的变化"}
 curve_caption:
-  en: "{place}; from the latency model, not measured; both axes are logarithmic"
-  zh: "{place}；来自时延模型，并非实测；两轴均为对数坐标"
+  en: "{setting}; modelled, not measured; logarithmic axes"
+  zh: "{setting}；模型估计，并非实测；对数坐标"
 curve_design: {en: This design, zh: 本设计}
 curve_best: {en: Tuned for each shape alone, zh: 逐个 Shape 单独调优}

@@ -18,9 +18,10 @@ class Lang(str, Enum):
 
 
 def new(
-    more_answers: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="More answer files.")] = None,
+    more_answers: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="More answer files.")] = None,
     answers: Annotated[
-        list[Path] | None, typer.Option("--answers", help="An answer file, or a folder of them. May be repeated.")
+        list[Path] | None,
+        typer.Option("--answers", metavar="PATH", help="An answer file, or a folder of them. May be repeated."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", help="Where to write. Default: the answer project_dir, or ops/<op_name>/.")
@@ -37,7 +38,7 @@ def new(
         typer.Option("--set", metavar="KEY=VALUE", help="Any answer, such as a.dtype=fp16. May be repeated."),
     ] = None,
     start: Annotated[
-        str | None, typer.Option("--from", help="Start from a preset (linear, moe, w8a8, attention) or an example.")
+        str | None, typer.Option("--from", help="Start from a preset (such as linear, moe or w8a8) or an example.")
     ] = None,
     catlass: CatlassOption = None,
     ref: RefOption = None,

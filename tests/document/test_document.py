@@ -142,6 +142,7 @@ def test_the_curve_marks_the_boundary_between_its_samples():
     curve = ElementTree.fromstring(render_files(ranged_design())["design_catlass_linear/curve.svg"])
     labels = {element.text for element in curve.iter() if element.tag.endswith("text")}
     assert {"128", "TilingKey 0", "TilingKey 1"} <= labels
+    assert any(label.startswith("N=4096, K=1024, Ascend910B3") for label in labels)
 
 
 def test_names_stay_text_in_figures():

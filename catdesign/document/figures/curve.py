@@ -7,7 +7,7 @@ from itertools import groupby
 from catdesign.core.design import Curve, Design
 from catdesign.document.chapters import variant_label
 from catdesign.document.figures.svg import MARGIN, WIDTH, Canvas, Figure
-from catdesign.document.wording import dimension_label, time_label, word
+from catdesign.document.wording import dimension_label, shape_label, time_label, word
 
 _LEFT, _RIGHT = 76, WIDTH - 2 * MARGIN
 _TOP, _BOTTOM = Canvas.TOP + 20, Canvas.TOP + 240
@@ -19,8 +19,7 @@ def time_curve(design: Design, curve: Curve) -> Figure | None:
     if len(set(curve.sizes)) < 2 or min(times) <= 0:
         return None
     dimension = dimension_label(curve.dimension)
-    variant = f"{variant_label(curve.variant)}, " if len(design.request.variants) > 1 else ""
-    caption = word("curve_caption", place=variant + design.request.variants[curve.variant].target.chip.name)
+    caption = word("curve_caption", setting=_setting(design, curve))
     canvas = Canvas(word("curve_title", dimension=dimension), caption, design.request.lang)
     fastest, slowest = min(times) / 1.3, max(times) * 1.3
     x_of = _log_scale(curve.sizes[0], curve.sizes[-1], _LEFT, _RIGHT)
@@ -41,6 +40,15 @@ def time_curve(design: Design, curve: Curve) -> Figure | None:
         canvas.line(style, (x, _BOTTOM + 34), (x + 24, _BOTTOM + 34))
         canvas.text(x + 30, _BOTTOM + 38, word(name))
     return canvas.finish(_BOTTOM + 38)
+
+
+def _setting(design: Design, curve: Curve) -> str:
+    """What stays the same along the curve."""
+    problem = design.request.variants[curve.variant]
+    sizes = {name: span.low for name, span in problem.dims.items() if span.is_fixed} | dict(curve.through)
+    others = shape_label({name: size for name, size in sizes.items() if name != curve.dimension})
+    variant = variant_label(curve.variant) if len(design.request.variants) > 1 else None
+    return ", ".join(filter(None, [variant, others, problem.target.chip.name]))
 
 
 def _draw_keys(canvas: Canvas, design: Design, curve: Curve, x_of: Callable[[float], float]) -> None:
