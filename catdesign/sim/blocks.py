@@ -158,7 +158,7 @@ class Block:
         (m0, n0, k0), flow = self.plan.l0, self.flow
         resident = flow.resident_a != "no"
         all_of_a = Window(number, origin.m, origin.k, extent.m, extent.k)
-        if resident and all_of_a != self._resident:
+        if resident and extent.k and all_of_a != self._resident:
             self._resident = all_of_a
             self._load_a(all_of_a)
 

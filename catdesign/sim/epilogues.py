@@ -37,6 +37,7 @@ def loaded_names(plan: Plan) -> set[str | float]:
 def scale_over(data: Data, name: str, window: Window, k: int) -> Array:
     """`a_scale` or `b_scale` for a window of the result, as it is at position `k`."""
     number, row, col, rows, cols = window
+    k = min(k, data.a.levels.shape[2] - 1)  # an empty last group begins at the end of K
     source, part = (
         (data.a, Window(number, row, k, rows, 1)) if name == "a_scale" else (data.b, Window(number, k, col, 1, cols))
     )

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import prod, sqrt
+from math import prod
 
 import numpy as np
 
 from catdesign.core.design import Trial
 from catdesign.core.dtypes import DType
 from catdesign.core.errors import InputError
-from catdesign.core.geometry import Span, ceil_div
+from catdesign.core.geometry import ceil_div
 from catdesign.core.problem import Shape, dimension_names
-from catdesign.core.text import Text
 from catdesign.sim.comparison import Comparison
 from catdesign.sim.data import Data, make_data, matrix_counts, result_window, structured_operand
 from catdesign.sim.formulas import evaluate, rounding_bound
@@ -21,6 +20,7 @@ from catdesign.sim.layouts import CONV_AXES
 from catdesign.sim.memory import Overrun
 from catdesign.sim.numbers import Array, largest, roundoff
 from catdesign.sim.plan import Plan
+from catdesign.sim.precision import overflow_risk, working_types
 from catdesign.sim.reduction import reduced
 from catdesign.sim.scales import Window
 from catdesign.sim.schedules import product_count
@@ -33,12 +33,6 @@ MOST_STEPS = 1 << 17  # products of two L0 tiles
 
 Progress = Callable[[int, int], None]  # told how much is done, and of how much
 
-_FP16_RISK = Text(
-    "A sum is held in fp16, which overflows above 65504. At K = {k} that happens when the products average {mean}, "
-    "as with operands of one sign near {operand}.",
-    "求和结果以 fp16 保存，超过 65504 即溢出。K = {k} 时，乘积均值达到 {mean} 就会溢出，"
-    "例如同号且约为 {operand} 的操作数。",
-)
 _FP16_LEAST = 2.0**-24
 
 
@@ -80,17 +74,8 @@ def _check_size(plan: Plan, shape: Shape) -> None:
             )
 
 
-def _working_types(plan: Plan) -> list[DType]:
-    """The floating-point types that hold a value on its way, before the last rounding to the output."""
-    computed = [step.dtype for step in plan.epilogue.steps if step.op != "load"] if plan.epilogue else []
-    stages = [plan.dtype_c, *computed]
-    if plan.second_pass:
-        stages += [plan.dtype_between or plan.problem.out.dtype, plan.problem.out.dtype]
-    return [DType.FP32, *(dtype for dtype in stages[:-1] if dtype in (DType.FP16, DType.BF16))]
-
-
 def _rounding_bound(plan: Plan, data: Data, product: Array, window: Window, out_window: Window) -> Array:
-    types = _working_types(plan)
+    types = working_types(plan)
     least, most = _FP16_LEAST if DType.FP16 in types else 0.0, min(map(largest, types))
     _, bound = rounding_bound(
         plan.problem.formula, product, data.inputs_over(window), max(map(roundoff, types)), least, most
@@ -109,18 +94,6 @@ def _compare(plan: Plan, data: Data, job: Job, comparison: Comparison, advance: 
         got = data.out.matrix(job.number).read(*out_window[1:])
         comparison.add(got, expected, partial(_rounding_bound, plan, data, product, window, out_window), window.row)
         advance(product.size * job.size.k)
-
-
-def _overflow_risk(plan: Plan, k: int) -> list[Text]:
-    problem = plan.problem
-    at_risk = DType.FP16 in _working_types(plan)
-    if problem.out.dtype is DType.FP16 and not at_risk:  # a bounded formula, such as a sigmoid, is safe
-        beyond = largest(DType.FP16) * np.array([[2.0, 2, 2, 2], [-2, -2, -2, -2]])
-        results = evaluate(problem.formula, beyond, {extra.name: np.ones((1, 1)) for extra in problem.inputs})
-        at_risk = bool(np.abs(results).max() > largest(DType.FP16))
-    k = problem.dims.get("k", Span()).high or k
-    mean = largest(DType.FP16) / k
-    return [_FP16_RISK.fill(k=k, mean=f"{float(f'{mean:.2g}'):g}", operand=f"{sqrt(mean):.1f}")] if at_risk else []
 
 
 def execute(plan: Plan, shape: Shape, cores: int, progress: Progress | None = None) -> Trial:
@@ -148,5 +121,5 @@ def execute(plan: Plan, shape: Shape, cores: int, progress: Progress | None = No
             return Trial(shape, cores, False, float("inf"), tolerance, (overrun.note, *kernel.spills))
         for job in jobs:
             _compare(plan, data, job, comparison, advance)
-        notes = (*kernel.spills, *kernel.notes, *comparison.notes(), *_overflow_risk(plan, size.k))
+        notes = (*kernel.spills, *kernel.notes, *comparison.notes(), *overflow_risk(plan, size.k))
     return Trial(shape, cores, not (comparison.wrong or kernel.spills), comparison.max_error, tolerance, notes)

@@ -76,8 +76,8 @@ class Kernel:
         for job in jobs:
             self._check_inside(job.origin, job.size)
             if job.size.m:
-                last = job is jobs[-1] and self.plan.problem.kind != "batched"
-                scheduler = scheduler_for(self.plan, job.size, self.cores, first_core, last or len(jobs) == 1)
+                last = len(jobs) == 1 or (job is jobs[-1] and self.plan.problem.group is not None)
+                scheduler = scheduler_for(self.plan, job.size, self.cores, first_core, last)
                 first_core = (first_core + scheduler.task_count) % scheduler.cores
                 self._run_job(job, scheduler.tasks(), advance)
         if self.plan.second_pass:
@@ -95,7 +95,7 @@ class Kernel:
 
     def _k_range(self, task: Task) -> tuple[int, int]:
         """A triangular operand is zero outside this range."""
-        problem, (origin, extent) = self.plan.problem, task[2:4]
+        problem, origin, extent = self.plan.problem, task.origin, task.extent
         start, end = origin.k, origin.k + extent.k
         if problem.kind != "trmm":
             return start, end
@@ -114,7 +114,7 @@ class Kernel:
                 block.start_core(core)
             start, end = self._k_range(task)
             origin = Tile(job.origin.m + task.origin.m, job.origin.n + task.origin.n, job.origin.k + start)
-            extent = task.extent._replace(k=end - start)
+            extent = task.extent._replace(k=max(end - start, 0))
             self._check_inside(origin, extent)
             window = Window(job.number, origin.m, origin.n, extent.m, extent.n)
             if job.size.k:

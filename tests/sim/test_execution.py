@@ -266,7 +266,10 @@ def test_stages_of_a_tile_narrower_than_a_fractal_overlap():
 
 
 def test_fp16_overflow_is_noted_at_the_stated_k():
-    assert "At K = 4096 that happens when the products average 16" in said(run(plan(problem(shape={"k": (1, 4096)}))))
+    note = said(run(plan(problem(shape={"k": (1, 4096)}))))
+    assert note.startswith("The output is fp16")
+    assert "At K = 4096 a sum is that large when its products average 16," in note
+    assert said(run(plan(ADD, epilogue=epilogue(ADD, "fp16", "fp16")))).startswith("An intermediate result is fp16")
     bounded = problem(formula="sigmoid(a @ b)")
     assert not run(plan(bounded, c="fp32", epilogue=epilogue(bounded))).notes
     assert not run(plan(problem(a="bf16"))).notes

@@ -1,0 +1,48 @@
+"""The narrow types that a plan's values pass through, and the risk of overflow that they bring."""
+
+from math import sqrt
+
+import numpy as np
+
+from catdesign.core.dtypes import DType
+from catdesign.core.geometry import Span
+from catdesign.core.text import Text
+from catdesign.sim.formulas import evaluate
+from catdesign.sim.numbers import largest
+from catdesign.sim.plan import Plan
+
+_FP16_RISK = Text(
+    "{holder} is fp16, which overflows above 65504. At K = {k} a sum is that large when its products average {mean}, "
+    "as with operands of one sign near {operand}.",
+    "{holder}为 fp16，超过 65504 即溢出。K = {k} 时，乘积均值达到 {mean}（例如操作数同号且约为 {operand}），"
+    "累加和就会达到该值。",
+)
+_INTERMEDIATE, _OUTPUT = Text("An intermediate result", "中间结果"), Text("The output", "输出")
+
+
+def working_types(plan: Plan) -> list[DType]:
+    """The floating-point types that hold a value on its way, before the last rounding to the output."""
+    computed = [step.dtype for step in plan.epilogue.steps if step.op != "load"] if plan.epilogue else []
+    stages = [plan.dtype_c, *computed]
+    if plan.second_pass:
+        stages += [plan.dtype_between or plan.problem.out.dtype, plan.problem.out.dtype]
+    return [DType.FP32, *(dtype for dtype in stages[:-1] if dtype in (DType.FP16, DType.BF16))]
+
+
+def _output_can_overflow(plan: Plan) -> bool:
+    """A bounded formula, such as a sigmoid, cannot."""
+    problem, most = plan.problem, largest(DType.FP16)
+    if problem.out.dtype is not DType.FP16:
+        return False
+    sums = 2 * most * np.array([[1.0] * 4, [-1.0] * 4])
+    results = evaluate(problem.formula, sums, {extra.name: np.ones((1, 1)) for extra in problem.inputs})
+    return bool(np.abs(results).max() > most)
+
+
+def overflow_risk(plan: Plan, executed_k: int) -> list[Text]:
+    """At the problem's largest K, or at the executed one if K has no bound."""
+    holder = _INTERMEDIATE if DType.FP16 in working_types(plan) else _OUTPUT if _output_can_overflow(plan) else None
+    k = plan.problem.dims.get("k", Span()).high or executed_k
+    mean = largest(DType.FP16) / k
+    figures = {"mean": f"{float(f'{mean:.2g}'):g}", "operand": f"{float(f'{sqrt(mean):.2g}'):g}"}
+    return [_FP16_RISK.fill(holder=holder, k=k, **figures)] if holder else []
