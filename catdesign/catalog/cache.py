@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_cache_path
-
 from catdesign.core.files import write_atomically
 
 
@@ -33,6 +31,8 @@ class Shelf(NamedTuple):
     capacity: int
 
     def _path(self, key: tuple[str, ...]) -> Path:
+        from platformdirs import user_cache_path
+
         digest = hashlib.sha1(_scanner_digest() + ascii(key).encode(), usedforsecurity=False)
         return user_cache_path("catdesign") / self.name / f"{digest.hexdigest()}.jsonl"
 

@@ -93,8 +93,13 @@ def _limit_changes(policy: Component, old: list[Limit], new: list[Limit]) -> Ite
     for arch, block in dict.fromkeys(limit[:2] for limit in old):
         before, after = ({limit.condition for limit in side if limit[:2] == (arch, block)} for side in (old, new))
         change = Change("changed", policy.kind, policy.name, f"limit of {block} on {arch}")
-        yield from (change._replace(old=condition) for condition in sorted(before - after) if after)
-        yield from (change._replace(new=condition) for condition in sorted(after - before))
+        come = sorted(after - before)
+        for gone in sorted(before - after) if after else ():
+            label = gone.partition(": ")[0]
+            successor = next((condition for condition in come if condition.startswith(label + ": ")), None)
+            come = [condition for condition in come if condition != successor]
+            yield change._replace(old=gone, new=successor)
+        yield from (change._replace(new=condition) for condition in come)
 
 
 def _component_facts(catalog: Catalog, component: Component) -> dict[str, str]:

@@ -22,7 +22,7 @@ BUILTIN = Path(__file__).with_name("builtin.jsonl")
 
 
 def load_catalog(path: Path | None = None, ref: str | None = None, includes: Sequence[Path] = ()) -> Catalog:
-    location, project = locate(path), read_projects(includes)
+    location, project = locate(path, by_revision=ref is not None), read_projects(includes)
     if location is None:
         return _from_builtin(ref, project)
     if ref is None and location.has_files:

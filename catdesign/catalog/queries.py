@@ -86,7 +86,7 @@ def _profile(catalog: Catalog, component: Component) -> Profile:
             ("policy", choice.policy and choice.policy.name),
             ("block", choice.block),
             ("scheduler", choice.scheduler),
-            ("tile", choice.tile_copy),
+            ("tile", choice.tile_copy and choice.tile_copy.partition("<")[0]),
             ("epilogue_policy", choice.epilogue and choice.epilogue.policy.name),
             *(("epilogue_tile", tile) for tile in (choice.epilogue.tiles if choice.epilogue else ())),
         }

@@ -39,11 +39,12 @@ def scanned_sections(content_key: str, read: Callable[[], Sources]) -> Mapping[s
 
 
 def _without_collecting(work_out: Callable[[], Mapping[str, object]]) -> Mapping[str, object]:
-    """A scan keeps nearly all that it allocates, so looking for garbage meanwhile only adds a fifth to its time."""
+    """A scan keeps nearly all that it allocates, so looking for garbage in it, now or later, only adds time."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
         return work_out()
     finally:
+        gc.freeze()
         if was_collecting:
             gc.enable()

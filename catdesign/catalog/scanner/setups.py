@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 from catdesign.catalog.cpp.declarations import Class, Function
@@ -59,7 +60,8 @@ class Anatomy:
     def shape(self, value: Value) -> tuple[int, ...]:
         """Empty if it is no shape, or not known."""
         sizes = tuple(map(_number, value.args)) if type(value) is Type and value.name in _SHAPES else ()
-        return () if None in sizes else tuple(size for size in sizes if size)
+        known = tuple(size for size in sizes if size and size > 0)
+        return known if known == sizes else ()
 
     def setup(self, kernel: Type, example: str) -> Setup:
         block = next(iter(self.cube_blocks(kernel)), None)
@@ -82,7 +84,7 @@ class Anatomy:
             dtype_c=operands["c"][0],
             layout_c=operands["c"][1] or Layout.ROW,
             dtype_bias=operands["bias"][0],
-            tile_copy=own_copy.name if type(own_copy) is Type else None,
+            tile_copy=self._with_options(own_copy) if type(own_copy) is Type else None,
             store_relu=type(copy) is Type and ("Relu" in copy.name or self.arguments(copy).get("ReluEnable") == 1),
             scheduler=scheduler.name if scheduler else None,
             swizzle=Swizzle(*swizzle) if all(type(number) is int for number in swizzle) else None,  # type: ignore[arg-type]
@@ -112,6 +114,17 @@ class Anatomy:
             is_flag = parameter.type.words == ["bool"]
             words.append(value.name if type(value) is Type else str(bool(value)).lower() if is_flag else str(value))
         return Named(policy.name, tuple(words))
+
+    def _with_options(self, copy: Type) -> str:
+        """`PackedTileCopyTla<PER_CHANNEL>`: the enumerators that the example gives to a tile copy, and nothing else."""
+        evaluator, options = self._evaluator, []
+        written = copy.args[: evaluator.written.get(copy)]
+        for parameter, value in zip(copy.template.parameters or (), written, strict=False):
+            if type(value) is int and copy.template.scope:
+                enumeration = evaluator.attempt(partial(evaluator.value_of, parameter.type, copy.template.scope))
+                enumerators = enumeration.values if type(enumeration) is Scope else {}
+                options += [name for name, number in enumerators.items() if number == value and name[:3] != "NO_"][:1]
+        return str(Named(copy.name, tuple(options)))
 
     def _epilogue_blocks(self, kernel: Type) -> list[Type]:
         """A block with an epilogue policy may also serve as a prologue, so the kernel's name for it decides."""
@@ -182,7 +195,7 @@ def _operand(
         value = next(
             (block[key] for key in (f"{name}Type", f"Element{name}", f"Tensor{name}", name) if key in block), None
         )
-        if type(value) is Type and value.name == "GemmType":
+        if type(value) is Type and value.name == "GemmType" and len(value.args) > 1:
             return _dtype(value), _layout(value.args[1])
         if value is not None:
             return _dtype(value), _layout(copy.get(f"LayoutTag{name}") or copy.get(f"Layout{name}"))

@@ -1,10 +1,12 @@
 """Follows an example's code from its entry points, and collects every kernel type that it names."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 from catdesign.catalog.cpp.declarations import Alias, Block, Class, Function, If, Plain, Return, Statement, Variable
 from catdesign.catalog.cpp.evaluator import Evaluator
 from catdesign.catalog.cpp.expressions import Span
+from catdesign.catalog.cpp.intrinsics import Intrinsic
 from catdesign.catalog.cpp.parser import split_list
 from catdesign.catalog.cpp.program import Program, Scope, Template
 from catdesign.catalog.cpp.sources import Unit
@@ -30,6 +32,8 @@ class TolerantEvaluator(Evaluator):
         return self.placeholder if type(value) in (Fault, Split) else value
 
     def apply(self, template: Value, args: tuple[Value, ...]) -> Value:
+        if type(template) is Intrinsic and "is_" in template.name and not all(map(self.is_known, args)):
+            return self.unknown(template.name)  # `is_same_v<T, half>` is not false for an unknown T
         if type(template) is not Template or not isinstance(template.declarations[0], Class):
             return super().apply(template, args)
         given = tuple(map(self.known, args))
@@ -64,11 +68,17 @@ class Walk:
         self._depth = 0
 
     def run(self, units: Iterable[Unit]) -> None:
-        namespaces, plain = self.evaluator.program.namespaces, []
+        namespaces = self.evaluator.program.namespaces
+        plain: list[tuple[Function | Alias, Scope]] = []
         for unit in units:
             for names, declaration in flattened(unit.declarations):
                 scope = namespaces["::".join(names)]
-                if isinstance(declaration, Function) and declaration.body and declaration.parameters:
+                if isinstance(declaration, Class) and declaration.name not in self._kernel_names:
+                    unknown = {parameter.name: self.evaluator.placeholder for parameter in declaration.parameters or ()}
+                    members = declaration.members or ()
+                    inside = scope.enter(members, unknown)
+                    plain += [(member, inside) for member in members if isinstance(member, Function | Alias)]
+                elif isinstance(declaration, Function) and declaration.body and declaration.parameters:
                     self._templates.setdefault(declaration.name, []).append((declaration, scope))
                 elif isinstance(declaration, Function | Alias):
                     plain.append((declaration, scope))
@@ -107,7 +117,7 @@ class Walk:
         """`objects` holds the declared type of each variable, from which a call's template arguments are deduced."""
         for statement in statements:
             if isinstance(statement, Alias) and not self._kernel_names.isdisjoint(statement.value.words):
-                self._note(self.evaluator.attempt(lambda name=statement.name: self.evaluator.find(name, scope)))  # type: ignore[misc]
+                self._note(self.evaluator.attempt(partial(self.evaluator.find, statement.name, scope)))
             elif isinstance(statement, Plain | Return):
                 self._code(statement[0], scope, objects)
             elif isinstance(statement, Variable) and statement.value:
@@ -120,15 +130,9 @@ class Walk:
         if isinstance(statement, Block):
             return [statement.statements]
         taken = self._value(statement.condition, scope) if statement.is_constexpr else None
-        if type(taken) is int and not self._depends_on_unknown(statement.condition, scope):
+        if type(taken) is int:
             return [statement.then if taken else statement.otherwise]
         return [[Plain(statement.condition)], statement.then, statement.otherwise]
-
-    def _depends_on_unknown(self, condition: Span, scope: Scope) -> bool:
-        """`is_same_v<T, half>` reads as false for an unknown T."""
-        names = filter(str.isidentifier, condition.words)
-        values = (self.evaluator.attempt(lambda name=name: self.evaluator.find(name, scope)) for name in names)  # type: ignore[misc]
-        return any(value is self.evaluator.placeholder for value in values)
 
     def _note(self, value: Value) -> None:
         self.kernels.update(dict.fromkeys(kind for kind in types_within(value) if kind.name in self._kernel_names))

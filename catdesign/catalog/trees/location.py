@@ -28,12 +28,12 @@ class Location(NamedTuple):
     git_dir: Path | None  # its own, never that of a repository around it
 
 
-def locate(given: Path | None) -> Location | None:
+def locate(given: Path | None, by_revision: bool = False) -> Location | None:
     """None if there is no catlass, so that the built-in catalog serves."""
     variable = os.environ.get("CATLASS_ROOT")
     if given is not None or variable:
         path = Path(os.path.expanduser(given or variable or "")).absolute()  # noqa: PTH111 (never raises)
-        location = _location_at(path)
+        location = _location_at(path, any_checkout=by_revision)
         if location is None:
             origin = "" if given is not None else " The path comes from CATLASS_ROOT."
             raise InputError((_known_fault(path) or _plain_fault(path)) + origin, path)
@@ -49,7 +49,7 @@ def locate(given: Path | None) -> Location | None:
 
 
 def look_alike_fault(headers: Iterable[bytes]) -> str | None:
-    pattern = rf"^\s*namespace\s+(Catlass|{'|'.join(LOOK_ALIKES)})\b".encode()
+    pattern = rf"^[ \t]*namespace\s+(Catlass|{'|'.join(LOOK_ALIKES)})\b".encode()
     for header in islice(headers, _HEADERS_SAMPLED):
         if match := re.search(pattern, header, re.MULTILINE):
             name = match[1].decode()
@@ -68,10 +68,10 @@ def _candidates() -> Iterator[Path]:
             yield folder / name
 
 
-def _location_at(path: Path) -> Location | None:
+def _location_at(path: Path, any_checkout: bool = False) -> Location | None:
     with suppress(OSError):
         has_files, git_dir = (path / ROOT_HEADER).is_file(), _own_git_dir(path)
-        if has_files or (git_dir and not _visible_entries(path)):
+        if has_files or (git_dir and (any_checkout or not _visible_entries(path))):
             return Location(path, has_files, git_dir)
         if _is_git_dir(path):
             return Location(path, False, path)

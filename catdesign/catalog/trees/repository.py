@@ -153,9 +153,11 @@ def clone(url: str, folder: Path, ref: str | None, progress: Progress) -> None:
     if url.startswith("-") or re.match(r"[\w+.-]+::", url) or not url.isprintable():
         raise InputError(f"{url!r} is not a URL that catdesign clones. Give an https, ssh or file URL, or a path.")
     git = _gitpython()
+    from git.util import CallableRemoteProgress
+
     meter = git.RemoteProgress
     stages = {meter.RECEIVING: "Receiving", meter.RESOLVING: "Resolving", meter.CHECKING_OUT: "Checking out"}
-    watcher = git.util.CallableRemoteProgress(
+    watcher = CallableRemoteProgress(
         lambda code, done, total, _: progress(stages.get(code & meter.OP_MASK, "Counting"), done, total or None)
     )
     try:
