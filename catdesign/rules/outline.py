@@ -28,6 +28,9 @@ _BUILD = Text(
     "and call the kernel.",
     "在每个 TilingKey 分支下组装对应组件，由 Tiling 数据构造 Layout 和 `Params`，再调用 Kernel。",
 )
+_INSTANTIATE = Text(
+    "The kernel is `{kernel}`. Its `Params` holds {fields}.", "Kernel 为 `{kernel}`，其 `Params` 包含 {fields}。"
+)
 _MIXED = Text(
     "Keys that use the vector cores run as a mixed task, with two vector cores for each cube core.",
     "使用 AIV 的分支按 Cube:Vector = 1:2 的混合任务下发。",
@@ -109,8 +112,19 @@ def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Te
         yield _WORKSPACE
 
 
+def _instantiation(pick: Pick) -> Iterator[Text]:
+    """Kernels differ in their template parameters and in the order of their `Params`, so both come from the header."""
+    kernel = pick.subject.catalog.find(pick.ranking.option.recipe.kernel.name, arch=pick.subject.arch)
+    if kernel and kernel.parameters and kernel.fields:
+        parameters = ", ".join(parameter.name.rstrip("_") for parameter in kernel.parameters)
+        yield _INSTANTIATE.fill(
+            kernel=f"{kernel.name}<{parameters}>", fields=", ".join(f"`{name}`" for name, _ in kernel.fields)
+        )
+
+
 def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
     yield _BUILD
+    yield from _by_keys(branches, [list(_instantiation(pick)) for pick in picks])
     if any(hop.destination in ("UB", "Workspace") for branch in branches for hop in branch.path):
         yield _MIXED
     kernels = [pick.ranking.option.recipe.kernel for pick in picks]
