@@ -183,7 +183,7 @@ class Curve(NamedTuple):
     design_us: tuple[float, ...]
     best_us: tuple[float, ...]  # with each shape tuned alone
     tiling_keys: tuple[int, ...]
-    through: Shape = {}  # a shape on the curve, which gives the other dimensions
+    through: Shape | None = None  # a shape on the curve, which gives the other dimensions
 
 
 class Swap(NamedTuple):

@@ -45,7 +45,7 @@ def time_curve(design: Design, curve: Curve) -> Figure | None:
 def _setting(design: Design, curve: Curve) -> str:
     """What stays the same along the curve."""
     problem = design.request.variants[curve.variant]
-    sizes = {name: span.low for name, span in problem.dims.items() if span.is_fixed} | dict(curve.through)
+    sizes = {name: span.low for name, span in problem.dims.items() if span.is_fixed} | dict(curve.through or {})
     others = shape_label({name: size for name, size in sizes.items() if name != curve.dimension})
     variant = variant_label(curve.variant) if len(design.request.variants) > 1 else None
     return ", ".join(filter(None, [variant, others, problem.target.chip.name]))
