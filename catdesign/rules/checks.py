@@ -161,7 +161,8 @@ def _runnable(missing: frozenset[str]) -> tuple[list[Check], tuple[str, ...], di
         if ready:
             checked.append(code)
         elif hazard.checks:
-            skipped[code] = tuple(sorted(min((needs & missing for needs, _ in hazard.checks), key=len)))
+            least = min((needs & missing for needs, _ in hazard.checks), key=len)
+            skipped[code] = tuple(sorted(least))
     return checks, tuple(checked), skipped
 
 

@@ -57,8 +57,8 @@ def tune(
         for ranking in rank_options(peers, grid, request, density, rejections):
             swizzles = sorted(swizzles_of(ranking.option), key=lambda swizzle: swizzle != usual)
             offsets, directions = np.array(swizzles).T
-            times = time_us(ranking.option, ranking.tiles, ranking.splits, grid.sizes, (offsets, directions), request)
-            times = np.round(np.broadcast_to(times, (len(ranking.splits), len(swizzles))), 3)
+            exact = time_us(ranking.option, ranking.tiles, ranking.splits, grid.sizes, (offsets, directions), request)
+            times = np.round(np.broadcast_to(exact, (len(ranking.splits), len(swizzles))), 3)
             count += times.size
             best, handicap = times.min(axis=1), np.round(ranking.costs[:, 0] / ranking.times[:, 0], 6)
             order = np.lexsort((-ranking.tiles[5], handicap, best))

@@ -83,7 +83,7 @@ def test_a_retiled_design_shows_the_example_as_a_slower_rival():
     [((1, 8192), 4096, 4096), ((1, None), (1, None), (1, None)), ((3, 700), (100, 9000), 512), (64, 512, (1, 40000))],
 )
 def test_keys_cover_a_range_exactly_once(dims):
-    request = shaped(*dims, soc="A2")
+    request = shaped(*dims, soc="A2", b="fp16 col")
     design = designed(request)
     assert 1 < len(design.branches) <= 4
     assert design.mean_loss < 0.15
