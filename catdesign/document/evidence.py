@@ -46,7 +46,7 @@ def timings(design: Design) -> list[Row]:
 
 
 def trials(design: Design) -> list[Row]:
-    # The error itself is left out: its digits depend on the BLAS in use, and a document must not.
+    # The error itself is left out: its digits could depend on the BLAS in use, and a document must not.
     def facts(branch: Branch) -> Iterator[tuple[str | int | Text | None, ...]]:
         if trial := branch.trial:
             outcome = word("matches" if trial.matches else "differs")
