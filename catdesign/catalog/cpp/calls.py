@@ -13,7 +13,6 @@ from catdesign.catalog.cpp.values import OPEN, Fault, Object, Pack, Type, Value,
 if TYPE_CHECKING:
     from catdesign.catalog.cpp.evaluator import Evaluator
 
-UNTYPED = object()  # an argument of which not even the type is known
 _GOES_ON = object()  # the result of statements that do not return
 
 
@@ -67,11 +66,11 @@ class Calls:
         parameters = function.parameters or ()
         values: dict[str, Value] = {}
         deduced: dict[str, Value] = {}
-        for argument, value in zip(self.arguments(function), chain(args, repeat(UNTYPED)), strict=False):
-            values[argument.name] = OPEN if value is UNTYPED else value
+        for argument, value in zip(self.arguments(function), chain(args, repeat(OPEN)), strict=False):
+            values[argument.name] = value
             words = [word for word in argument.type.words if word not in ("const", "&", "&&")]
             deduced |= {word: OPEN for word in words if word not in deduced}
-            if len(words) == 1 and not argument.is_pack and value is not UNTYPED:
+            if len(words) == 1 and not argument.is_pack:
                 deduced[words[0]] = intrinsics.type_of(self.evaluator, value)
         if len(routine.explicit) > len(parameters):
             return None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from catdesign.catalog.cpp.values import OPEN, Fault, Object, Split, Type, Value, choose, each, is_number, strictly
+from catdesign.catalog.cpp.values import OPEN, Object, Split, Type, Value, choose, each, is_number, strictly
 from catdesign.core.dtypes import DType
 
 if TYPE_CHECKING:
@@ -76,13 +76,9 @@ def _tla(evaluator: "Evaluator", name: str, args: Arguments) -> Value:
 
 
 def type_of(evaluator: "Evaluator", value: Value) -> Value:
-    """Every number, and all that is known only at run time, counts as a uint32_t."""
+    """Every number counts as a uint32_t."""
     number = evaluator.external("uint32_t").type()
-    return each(value, lambda leaf: leaf.type if type(leaf) is Object else number if _is_scalar(leaf) else leaf)
-
-
-def _is_scalar(leaf: Value) -> bool:
-    return leaf is OPEN or is_number(leaf)
+    return each(value, lambda leaf: leaf.type if type(leaf) is Object else number if is_number(leaf) else leaf)
 
 
 def _by_type(function: Callable[["Evaluator", Type], Value]) -> Rule:
@@ -173,7 +169,9 @@ def _layout_part(position: int) -> CallRule:
 
 
 def _make_tuple(evaluator: "Evaluator", _: Arguments, args: Arguments) -> Value:
-    return evaluator.calls.call(_tla(evaluator, "tuple", tuple([type_of(evaluator, arg) for arg in args])), ())
+    """What is known only at run time is taken to be an extent."""
+    kinds = [type_of(evaluator, each(arg, lambda leaf: 0 if leaf is OPEN else leaf)) for arg in args]
+    return evaluator.calls.call(_tla(evaluator, "tuple", tuple(kinds)), ())
 
 
 def _extreme(symbol: str) -> CallRule:
@@ -214,7 +212,7 @@ _RULES: dict[str, Rule] = {
 }
 _CALL_RULES: dict[str, CallRule] = {
     "::sizeof": _size_of,
-    "::decltype": lambda ev, _, args: args[0] if type(args[0]) is Fault else type_of(ev, args[0]),
+    "::decltype": lambda ev, _, args: type_of(ev, args[0]),
     "std::declval": lambda ev, explicit, _: ev.calls.call(explicit[0], ()),
     "tla::get": _get,
     "tla::shape": _layout_part(0),

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from catdesign.catalog.cpp.calls import UNTYPED
 from catdesign.catalog.cpp.declarations import (
     Alias,
     Assertion,
@@ -277,7 +276,7 @@ class Requirements:
 
     def _template_call(self, span: Span, at: int, scope: Scope) -> Value:
         routine, count = self._callee(span, at, scope), len(_call_arguments(Span(span.tokens, at, span.end)))
-        return self.of(self.evaluator.calls.frame(routine, (UNTYPED,) * count)) if routine else None
+        return self.of(self.evaluator.calls.frame(routine, (OPEN,) * count)) if routine else None
 
     def _declared_type(self, name: str, scope: Scope, place: "_Place") -> Value:
         written = place.objects.get(name)

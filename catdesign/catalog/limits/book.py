@@ -99,6 +99,9 @@ class LimitBook:
         if obstacle := self._obstacle(arch, subject, policy):
             return Limits(subject, settled=obstacle)
         section: Section = self._sections[arch]
+        for axis, label in given.items():
+            if axis.startswith("layout") and label not in section["axes"][axis]:
+                return Limits(subject, settled=wording.no_layout(axis, str(label)))
         entry = section["policies"][policy.name]["blocks"][block]
         values = Values(section, {**self.policy_values(arch, policy), **given})
         if not entry["copies"]:

@@ -10,7 +10,7 @@ from catdesign.catalog.cpp.evaluator import Evaluator
 from catdesign.catalog.cpp.expressions import parse_text
 from catdesign.catalog.cpp.program import Scope, Template
 from catdesign.catalog.cpp.templates import Hole
-from catdesign.catalog.cpp.values import OPEN, Axis, Fault, Type, Value, choose, separate
+from catdesign.catalog.cpp.values import OPEN, Axis, Type, Value, choose, separate
 from catdesign.catalog.limits.graph import AS_DECLARED, EPILOGUE_VARIABLES, NO_BIAS, OWN_TILE, TILE_VARIABLES
 from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
@@ -117,9 +117,10 @@ class Roles:
             n: t for n, t in self.templates("Epilogue::Tile").items() if n.lower().startswith("tileelemwise")
         }
         self._axis("tile", [OWN_TILE, *self._tiles])
-        tags = tuple(self._or_absent(f"layout::{layout.cpp}") for layout in Layout)
+        tags = {layout.label: self.spell(f"layout::{layout.cpp}") for layout in Layout}
+        tags = {label: tag for label, tag in tags.items() if type(tag) is Type} or tags
         for name in "abc":
-            self.scope.values[f"layout_{name}"] = self._axis(f"layout_{name}", [x.label for x in Layout]).join(tags)
+            self.scope.values[f"layout_{name}"] = self._axis(f"layout_{name}", list(tags)).join((*tags.values(),))
         for name in _OPERAND_AXES:
             spellings = {dtype.label: dtype.cpp for dtype in DType} | ({NO_BIAS: "void"} if name == "bias" else {})
             types = tuple(evaluator.external(cpp).type() for cpp in spellings.values())
@@ -128,10 +129,6 @@ class Roles:
     def _axis(self, name: str, labels: Sequence[str]) -> Axis:
         self.axes[name] = Axis(name, labels, len(self.axes))
         return self.axes[name]
-
-    def _or_absent(self, spelling: str) -> Value:
-        found = self.spell(spelling)
-        return self.evaluator.external(spelling).type() if type(found) is Fault else found
 
     def spell(self, spelling: str) -> Value:
         if spelling not in self._spelled:

@@ -182,6 +182,7 @@ def broken(subject: Subject, limit: Node, values: Values, repair: Mapping[str, i
     return Finding(_code(subject, topic, names, bool(sizes)), "error", message, fix, (place,), about)
 
 
+_USE_NEWER = Text("Use a newer catlass.", "请使用更新版本的 catlass。")
 _COMPILE_IT = Text("Compile it before you rely on it.", "请实际编译确认。")
 
 
@@ -205,7 +206,12 @@ def _error(code: str, message: Text, fix: Text | None, place: str | None, about:
 
 def no_arch(arch: str) -> Finding:
     message = Text("This catlass has no architecture {arch}.", "当前 catlass 不支持 {arch} 架构。").fill(arch=arch)
-    return _error("arch-mismatch", message, Text("Use a newer catlass.", "请使用更新版本的 catlass。"), None, "soc")
+    return _error("arch-mismatch", message, _USE_NEWER, None, "soc")
+
+
+def no_layout(axis: str, label: str) -> Finding:
+    message = Text("This catlass has no layout {label}.", "当前 catlass 中没有 {label} 布局。").fill(label=label)
+    return _error("unknown-component", message, _USE_NEWER, None, FACTS[axis].about)
 
 
 def other_arch(policy: str, arch: str, place: str | None) -> Finding:
