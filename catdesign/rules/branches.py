@@ -11,7 +11,7 @@ from catdesign.core.geometry import Span
 from catdesign.rules.quantities import RUN_TIME_NAMES
 from catdesign.rules.samples import Floats, Grid
 
-LEAST_GAIN = 0.01  # of the mean time; a key that gains less is not worth compiling
+LEAST_GAIN = 0.005  # of the mean time; a key that gains less is not worth compiling
 _WRONG = 1e9  # stands for infinity, so that the box with fewer wrong samples is still the better one
 Box = tuple[slice, ...]  # of samples along each axis
 
@@ -58,6 +58,20 @@ def _shift_boundaries(losses: Floats, boxes: list[Box], grid: Grid) -> list[Box]
     return boxes
 
 
+def _grow(losses: Floats, boxes: list[Box], grid: Grid, most_regions: int) -> list[Box]:
+    while len(boxes) < most_regions:
+        gains = [
+            (_cheapest(losses, box)[0] - left_over, index, low, high)
+            for index, box in enumerate(boxes)
+            for left_over, low, high in _cuts(losses, box, grid)
+        ]
+        gain, index, low, high = max(gains, key=lambda entry: entry[0], default=(0, 0, (), ()))
+        if gain < LEAST_GAIN:
+            break
+        boxes = _shift_boundaries(losses, [*boxes[:index], low, high, *boxes[index + 1 :]], grid)
+    return boxes
+
+
 def _region(losses: Floats, box: Box, grid: Grid, contenders: NDArray[np.intp]) -> Region:
     members = np.arange(len(grid.weights)).reshape(grid.counts)[box].ravel()
     dims = {
@@ -75,18 +89,13 @@ def divide(costs: Floats, grid: Grid, most_regions: int) -> list[Region]:
     weighted = np.round(relative, 6) * grid.weights
     contenders = np.union1d(np.flatnonzero((relative < 1.15).any(axis=1)), [weighted.sum(axis=1).argmin()])
     losses = weighted[contenders].reshape(-1, *grid.counts)
-    boxes: list[Box] = [tuple(slice(0, count) for count in grid.counts)]
-    while len(boxes) < most_regions:
-        gains = [
-            (_cheapest(losses, box)[0] - left_over, index, low, high)
-            for index, box in enumerate(boxes)
-            for left_over, low, high in _cuts(losses, box, grid)
-        ]
-        gain, index, low, high = max(gains, key=lambda entry: entry[0], default=(0, 0, (), ()))
-        if gain < LEAST_GAIN:
-            break
-        boxes[index : index + 1] = [low, high]
-        boxes = _shift_boundaries(losses, boxes, grid)
+    whole: Box = tuple(slice(0, count) for count in grid.counts)
+    # The cut that gains most at once need not lead furthest, so each axis gets a turn at being cut first.
+    starts = [[whole], *([low, high] for _, low, high in _cuts(losses, whole, grid) if most_regions > 1)]
+    boxes = min(
+        (_grow(losses, start, grid, most_regions) for start in starts),
+        key=lambda boxes: round(sum(_cheapest(losses, box)[0] + LEAST_GAIN for box in boxes), 6),
+    )
     return [_region(losses, box, grid, contenders) for box in boxes]
 
 

@@ -125,11 +125,6 @@ def curves(selections: Sequence[Selection], first_keys: Sequence[int]) -> Iterat
         for offset, pick in enumerate(picks):
             keys[pick.region.members] = first_keys[variant] + offset
         designed, best = (tuple(np.round(times[line], 3).tolist()) for times in _times(selection))
-        yield Curve(
-            variant,
-            name,
-            tuple(grid.sizes[name][line].astype(int).tolist()),
-            designed,
-            best,
-            tuple(keys[line].tolist()),
-        )
+        sizes = tuple(grid.sizes[name][line].astype(int).tolist())
+        others = {other: size for other, size in through.items() if other != name}
+        yield Curve(variant, name, sizes, designed, best, tuple(keys[line].tolist()), others)

@@ -23,6 +23,11 @@ _WORKSPACE = Text(
     "Request the key's user workspace, computed in 64 bits, plus the system workspace.",
     "申请本分支的用户 Workspace（按 64 位计算）与系统 Workspace 之和。",
 )
+_SECOND_LAUNCH = Text(
+    "Launch the product into an intermediate buffer, then the second pass on the same stream. "
+    "In an msopgen project these are two operators, which the aclnn function calls in turn.",
+    "先下发矩阵乘并写入中间缓冲，再在同一个 Stream 上下发第二个 Kernel。在 msopgen 工程中二者是两个算子，由 aclnn 接口依次调用。",
+)
 _BUILD = Text(
     "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, "
     "and call the kernel.",
@@ -108,6 +113,8 @@ def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Te
     most = branches[0].problem.target.core_counts[-1]
     yield from (_READ_SHAPE, _CHOOSE_KEY, _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most)))
     yield from _by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+    if branches[0].choice.second_pass:
+        yield _SECOND_LAUNCH
     if any(branch.workspace.bytes != 0 for branch in branches):
         yield _WORKSPACE
 

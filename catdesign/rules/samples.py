@@ -52,11 +52,10 @@ def _axis(name: str, span: Span, typical: set[int], ranged: int) -> list[Sample]
     samples = []
     for low, high in zip([span.low, *(cut + 1 for cut in cuts)], [*cuts, span.high], strict=True):
         cell, top = Span(low, high), min(high or end, max(low, 2 * LAST_CUT))
-        sizes = {top, *filter(cell.holds, typical)}
-        if ranged == 1:
-            # A second size that is no power of two, so that no tile wins by dividing every sample.
-            middle = math.isqrt(low * top)
-            sizes.add(max(low, middle if name == "m" else middle // 16 * 16))
+        # A size that is no power of two, so that no tile wins by dividing every sample.
+        inner = math.isqrt(low * top) if ranged == 1 else top * 7 // 8
+        inner = max(low, inner if name == "m" else inner // 16 * 16)
+        sizes = {*((top, inner) if ranged == 1 else (inner if name == "m" else top,)), *filter(cell.holds, typical)}
         samples += [Sample(size, cell) for size in sorted(sizes)]
     return samples
 

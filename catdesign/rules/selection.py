@@ -22,7 +22,7 @@ from catdesign.rules.search import Ranking, rank_option, suited, swizzles_of, ti
 from catdesign.sim.execution import execute, reduced
 from catdesign.sim.latency import ranking_noise
 
-MOST_SAMPLES_FOR_FINE_TILES = 64
+MOST_SAMPLES_FOR_FINE_TILES = 100
 
 
 class Pick(NamedTuple):
