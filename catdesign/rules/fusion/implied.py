@@ -30,11 +30,6 @@ def separable_bias(problem: Problem, formula: Node) -> str | None:
     return next((name for name in names if algebra.after_bias(formula, name)), None)
 
 
-def is_called(epilogue: Epilogue, kernel: Kernel) -> bool:
-    name = epilogue.policy.name
-    return name in (*kernel.epilogues, kernel.name) or (epilogue.custom and bool(kernel.epilogues))
-
-
 def cube_adds_bias(problem: Problem, choice: Choice) -> bool:
     """As far as is known, the kernel passes a bias and the block adds it."""
     kernel = tables().kernels.get(choice.kernel or "")
@@ -135,7 +130,7 @@ def implied(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
         steps = _steps(job, epilogue, c)
     except Refusal:
         steps = ()
-    if kernel is None or choice.custom_kernel or is_called(epilogue, kernel):
+    if kernel is None or choice.custom_kernel or kernel.calls(epilogue):
         choice = choice._replace(dtype_c=c)
     choice = ub.with_epilogue(choice, steps=steps, loops=job.stage.loops, tile=epilogue.tile or job.stage.tile)
     is_sized = epilogue.tile if job.policy.name == stages.PER_TOKEN_950 else epilogue.compute_length

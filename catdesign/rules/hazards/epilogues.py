@@ -9,8 +9,10 @@ from catdesign.core.text import Text
 from catdesign.rules.checks import HAZARDS, Hazard, Subject
 from catdesign.rules.fusion import stages, ub
 from catdesign.rules.fusion.dequant import type_fault
-from catdesign.rules.hazards.formulas import running_job
+from catdesign.rules.hazards.formulas import running_job, runs
 from catdesign.rules.hazards.tiles import EVENT_ID_COUNT, EVENT_IDS
+
+_DEQUANTISES = runs(*(name for name, stage in stages.STAGES.items() if stage.ub_code == "dequant-ub"))
 
 COMPUTE_LENGTH_SHORT = Hazard(
     "compute-length-short",
@@ -22,6 +24,7 @@ COMPUTE_LENGTH_SHORT = Hazard(
     fix="Set the compute length to m1 x n1 / 2. To save UB, shrink the tile.",
     evidence="epilogue/block/block_epilogue_elemwise_no_source.hpp:111, "
     "epilogue/block/block_epilogue_elemwise_one_source.hpp:109",
+    applies=runs(stages.NO_SOURCE, stages.ONE_SOURCE, stages.GEMM),
 )
 ELEMENTWISE_LIMITS = Hazard(
     "elementwise-limits",
@@ -32,6 +35,7 @@ ELEMENTWISE_LIMITS = Hazard(
     fix="Use the types that the epilogue asks for, and a smaller tile. KernelGemm keeps an fp32 product with 16-bit X.",
     evidence="epilogue/block/block_epilogue_elemwise_no_source.hpp:46, "
     "epilogue/block/block_epilogue_elemwise_one_source.hpp:44",
+    applies=runs(stages.NO_SOURCE, stages.ONE_SOURCE, stages.FROM_UB, stages.FIXPIPE),
 )
 BF16_CAST = Hazard(
     "bf16-cast",
@@ -41,6 +45,7 @@ BF16_CAST = Hazard(
     result="It compiles. With assertions off, the output is stale UB content (inferred).",
     fix="Copy the block epilogue and cast with CAST_RINT, or write fp32. A tile cannot change the cast.",
     evidence="epilogue/block/block_epilogue_elemwise_no_source.hpp:144",
+    applies=runs(stages.NO_SOURCE),
 )
 BF16_VECTOR = Hazard(
     "bf16-vector",
@@ -51,6 +56,7 @@ BF16_VECTOR = Hazard(
     fix="For a residual, use KernelGemm with a float C and alpha = beta = 1. Otherwise write a block epilogue that "
     "widens to fp32.",
     evidence="epilogue/block/block_epilogue_elemwise_one_source.hpp:47, epilogue/tile/tile_elemwise_add.hpp:41",
+    applies=runs(stages.ONE_SOURCE, stages.GEMM),
 )
 GEMM_EPILOGUE_UB = Hazard(
     "gemm-epilogue-ub",
@@ -60,6 +66,7 @@ GEMM_EPILOGUE_UB = Hazard(
     result="Writes beyond UB. A float C with fp16 X and a 128 x 256 tile takes 262144 bytes.",
     fix="Use a 128 x 128 tile.",
     evidence="epilogue/block/block_epilogue_gemm.hpp:87",
+    applies=runs(stages.GEMM, stages.GEMV),
 )
 RESIDUAL_ALIASED = Hazard(
     "residual-aliased",
@@ -69,6 +76,7 @@ RESIDUAL_ALIASED = Hazard(
     result="The output's old content is added in place of X, and a second launch adds it again.",
     fix="Build the epilogue's Params with both pointers, or declare X in place.",
     evidence="gemm/kernel/matmul_epilogue.hpp:106, gemv/kernel/kernel_gemv_aic.hpp:106",
+    applies=runs(stages.ONE_SOURCE, stages.GEMV),
 )
 DEQUANT_TYPES = Hazard(
     "dequant-types",
@@ -78,6 +86,7 @@ DEQUANT_TYPES = Hazard(
     result="A compile error.",
     fix="Convert the scales to fp32 offline. The Ascend950 tile takes mixed types.",
     evidence="epilogue/block/block_epilogue_per_token_dequant.hpp:48, epilogue/tile/tile_pertoken_dequant.hpp:35",
+    applies=_DEQUANTISES,
 )
 DEQUANT_UB = Hazard(
     "dequant-ub",
@@ -88,6 +97,7 @@ DEQUANT_UB = Hazard(
     fix="On Atlas A2 use 32 x 256 with 2 stages, whatever the L1 tile. On Ascend950 give it the L1 tile's M and N.",
     evidence="epilogue/block/block_epilogue_per_token_dequant.hpp:77, "
     "gemm/kernel/grouped_matmul_slice_m_per_token_dequant_tla.hpp:179",
+    applies=_DEQUANTISES,
 )
 
 

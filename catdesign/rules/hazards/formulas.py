@@ -1,10 +1,10 @@
 """Terms of the formula that the chosen parts do not compute."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from catdesign.core.findings import Finding
-from catdesign.core.formula import PRODUCT, Node
+from catdesign.core.formula import PRODUCT, ROW_FUNCTIONS, Node
 from catdesign.core.text import Text
 from catdesign.rules.checks import Hazard, Subject
 from catdesign.rules.fusion import algebra, stages
@@ -13,13 +13,31 @@ from catdesign.rules.fusion.implied import (
     computed,
     cube_adds_bias,
     function_tiles,
-    is_called,
     left_by_cube,
     separable_bias,
 )
-from catdesign.rules.fusion.lowering import RELU, scales_after_cube
+from catdesign.rules.fusion.lowering import RELU, scales_after_cube, vectors
 from catdesign.rules.fusion.routes import Job
 from catdesign.rules.hazards.composition import INCOMPATIBLE_COMPONENTS
+
+
+def runs(*names: str) -> Callable[[Subject], bool]:
+    """Whether the subject has one of these vector stages."""
+
+    def applies(subject: Subject) -> bool:
+        epilogue = subject.choice.epilogue
+        return epilogue is not None and epilogue.policy.name in names
+
+    return applies
+
+
+def _has_vector_input(subject: Subject) -> bool:
+    return bool(subject.choice.dtype_bias or vectors(subject.problem))
+
+
+def _uses(*functions: str) -> Callable[[Subject], bool]:
+    return lambda subject: any(node.op in functions for node in subject.problem.formula.walk())
+
 
 EPILOGUE_IGNORED = Hazard(
     "epilogue-ignored",
@@ -31,6 +49,7 @@ EPILOGUE_IGNORED = Hazard(
     fix="Use a kernel that calls its epilogue: MatmulActivation or MatmulEpilogue on Atlas A2, a visitor kernel on "
     "Ascend950. ReLU alone needs no epilogue: the store can apply it.",
     evidence="gemm/kernel/basic_matmul.hpp:23, gemm/kernel/matmul_bias.hpp:148",
+    applies=lambda subject: subject.choice.epilogue or subject.problem.formula.args,
 )
 BIAS_DROPPED = Hazard(
     "bias-dropped",
@@ -40,6 +59,7 @@ BIAS_DROPPED = Hazard(
     result="It compiles, and the output lacks the bias.",
     fix="MatmulBias with MmadAtlasA2PingpongBias on Atlas A2; BasicMatmulTla with a bias type on Ascend950.",
     evidence="gemm/block/block_mmad_pingpong.hpp:70, gemm/block/block_mmad_pingpong.hpp:188",
+    applies=_has_vector_input,
 )
 BIAS_WITH_ACTIVATION = Hazard(
     "bias-with-activation",
@@ -50,6 +70,7 @@ BIAS_WITH_ACTIVATION = Hazard(
     fix="Write a block epilogue that loads the bias, vary the kernel so that it passes the bias on, or use two "
     "launches. A tile alone cannot do it. Bias with ReLU is stock: MatmulBias with ReluTileCopy.",
     evidence="gemm/block/block_mmad_pingpong_bias.hpp:158, gemm/kernel/matmul_activation.hpp:155",
+    applies=_has_vector_input,
 )
 BIAS_NOT_BROADCAST = Hazard(
     "bias-not-broadcast",
@@ -58,6 +79,7 @@ BIAS_NOT_BROADCAST = Hazard(
     result="It reads past the vector. A row stride of 0 does not help: the copy computes a negative gap.",
     fix="Let the cube add the bias (example 20), or use VisitorRowBroadcast on Ascend950.",
     evidence="epilogue/block/block_epilogue_elemwise_one_source.hpp:124, epilogue/tile/copy_gm_to_ub.hpp:42",
+    applies=_has_vector_input,
 )
 RELU_ON_PARTIAL_SUMS = Hazard(
     "relu-on-partial-sums",
@@ -66,6 +88,7 @@ RELU_ON_PARTIAL_SUMS = Hazard(
     result="The sum of rectified parts: 3 and -5 give 3 instead of 0.",
     fix="Use a kernel that keeps K whole.",
     evidence="gemm/tile/tile_copy.hpp:196, gemm/kernel/splitk_matmul.hpp:324",
+    applies=lambda subject: subject.choice.store_relu,
 )
 TILE_CONTRACT = Hazard(
     "tile-contract",
@@ -76,6 +99,7 @@ TILE_CONTRACT = Hazard(
     fix="`catdesign new` finds the least new part that computes the formula, and writes its contract.",
     evidence="epilogue/block/block_epilogue_elemwise_no_source.hpp:142, "
     "epilogue/block/block_epilogue_elemwise_one_source.hpp:145, epilogue/tile/tile_elemwise_mul.hpp:24",
+    applies=runs(*stages.STAGES),
 )
 ROW_REDUCTION = Hazard(
     "row-reduction",
@@ -84,6 +108,7 @@ ROW_REDUCTION = Hazard(
     result="Each tile is treated as a row of its own. Even a tile wider than N does not know N.",
     fix="Compute it in a second launch.",
     evidence="gemm/kernel/matmul_activation.hpp:185; epilogue/fusion/operations.hpp has no reduction",
+    applies=_uses(*ROW_FUNCTIONS),
 )
 ACTIVATION_MATH = Hazard(
     "activation-math",
@@ -93,6 +118,7 @@ ACTIVATION_MATH = Hazard(
     result="GELU is off by up to 5e-4. The fp16 tanh overflows above 5.54 and gives NaN.",
     fix="Say which GELU is meant; gelu_erf takes a new tile. Clamp to 4.5 in fp16, or compute in fp32.",
     evidence="epilogue/tile/tile_elemwise_gelu.hpp:34",
+    applies=_uses("gelu_erf", "gelu_tanh", "tanh"),
 )
 
 _ASK = Text("`catdesign new` selects parts that compute it.", "可用 `catdesign new` 选出能计算该公式的组件。")
@@ -116,7 +142,7 @@ def running_job(subject: Subject) -> Job | None:
     problem, choice, epilogue = subject.problem, subject.choice, subject.choice.epilogue
     if epilogue is None or epilogue.custom or epilogue.policy.name not in stages.STAGES:
         return None
-    if subject.kernel and not (choice.custom_kernel or is_called(epilogue, subject.kernel)):
+    if subject.kernel and not (choice.custom_kernel or subject.kernel.calls(epilogue)):
         return None
     rest = left_by_cube(problem, choice) or PRODUCT
     return Job(problem, rest, stages.first_output(problem, choice), epilogue.policy, subject.catalog)
@@ -130,7 +156,7 @@ def _is_paired_by_an_example(subject: Subject, policy: str) -> bool:
 @EPILOGUE_IGNORED.check("kernel", "epilogue")
 def kernel_calls_its_epilogue(subject: Subject) -> Iterator[Finding]:
     kernel, epilogue = subject.kernel, subject.choice.epilogue
-    if not kernel or not epilogue or subject.choice.custom_kernel or is_called(epilogue, kernel):
+    if not kernel or not epilogue or subject.choice.custom_kernel or kernel.calls(epilogue):
         return
     names = {"kernel": kernel.name, "policy": epilogue.policy.name, "own": ", ".join(kernel.epilogues)}
     if not kernel.epilogues:

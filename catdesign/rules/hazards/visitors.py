@@ -9,7 +9,7 @@ from catdesign.rules.checks import Hazard, Subject
 from catdesign.rules.fusion import stages, ub
 from catdesign.rules.fusion.routes import Job
 from catdesign.rules.fusion.visitors import STORE
-from catdesign.rules.hazards.formulas import ACTIVATION_MATH, running_job
+from catdesign.rules.hazards.formulas import ACTIVATION_MATH, running_job, runs
 
 VISITOR_UB = Hazard(
     "visitor-ub",
@@ -19,6 +19,7 @@ VISITOR_UB = Hazard(
     result="Only an assertion at run time guards it.",
     fix="Count the nodes after the casts are in. `catdesign new` derives the length.",
     evidence="epilogue/block/block_epilogue_visitor.hpp:124, epilogue/fusion/visitor_compute.hpp:118",
+    applies=runs(stages.VISITOR),
 )
 VISITOR_CAST = Hazard(
     "visitor-cast",
@@ -28,6 +29,7 @@ VISITOR_CAST = Hazard(
     result="A compile error. Whether CAST_NONE can narrow to bf16 on Ascend950 is not known.",
     fix="Make C float, compute in float, and cast last with CAST_RINT.",
     evidence="epilogue/fusion/visitor_cast.hpp:20, epilogue/fusion/visitor_compute.hpp:98",
+    applies=runs(stages.VISITOR),
 )
 VISITOR_WIRING = Hazard(
     "visitor-wiring",
@@ -39,6 +41,7 @@ VISITOR_WIRING = Hazard(
     fix="End in VisitorAuxStore. BasicMatmulTlaUbVisitor takes EpilogueVisitor<true> and PackedTileCopyTlaToUB with "
     "SPLIT_M; BasicMatmulTlaVisitor takes EpilogueVisitor<false> and PackedTileCopyTla.",
     evidence="gemm/kernel/basic_matmul_tla_visitor.hpp:42, gemm/kernel/basic_matmul_tla_ub_visitor.hpp:43",
+    applies=runs(stages.VISITOR),
 )
 
 
@@ -112,12 +115,14 @@ def parts_agree_on_gm_or_ub(subject: Subject) -> Iterator[Finding]:
         return
     through_ub = kernel.flow.get("handover") == "ub"
     policy, copy = f"{stages.VISITOR}<{str(through_ub).lower()}>", "PackedTileCopyTla" + "ToUB" * through_ub
-    other_copy = "PackedTileCopyTla" + "ToUB" * (not through_ub)
-    if stages.reads_from_ub(choice) != through_ub or choice.tile_copy == other_copy:
+    given, _, options = (choice.tile_copy or copy).partition("<")
+    wrong_copy = given == "PackedTileCopyTla" + "ToUB" * (not through_ub) or (through_ub and "NO_SPLIT" in options)
+    if stages.reads_from_ub(choice) != through_ub or wrong_copy:
         message = Text(
             "The kernel and its parts disagree on whether the product goes through GM or UB.",
             "Kernel 与其组件对矩阵乘结果走 GM 还是 UB 不一致。",
         )
+        copy += "<SPLIT_M>" * through_ub
         fix = Text(f"{kernel.name} takes {policy} and {copy}.", f"{kernel.name} 须搭配 {policy} 和 {copy}。")
         yield VISITOR_WIRING.finding(message, fix, subject.place(kernel.name), "epilogue")
 

@@ -91,6 +91,9 @@ recipes:
     effort: 2
     reason: [Runs an element-wise function of the product on the vector cores., 在 AIV 上对矩阵乘结果做逐元素计算。]
   - <<: *activation
+    policy: MmadAtlasA2PingpongBias
+    reason: [A varied kernel passes the bias to the cube and keeps the stock epilogue., 修改 Kernel 把 Bias 传给 Cube，Epilogue 保持不变。]
+  - <<: *activation
     example: 03_matmul_add
     kernel: MatmulEpilogue
     epilogue: EpilogueAtlasA2ElemWiseOneSource
