@@ -91,8 +91,10 @@ def print_cases(results: Iterator[tuple[Row, CaseResult]], output_format: Format
         else:
             typer.echo("\n".join(re.sub(_CONTROL, " ", line) for line in _row_lines(row, result)))
         counts[result.status] += 1
-    tally = "".join(f", {counts[status]} {verdict}" for status, verdict in enumerate(_VERDICTS) if counts[status])
-    typer.echo("]" if is_json else f"{counts.total()} cases{tally}.")
+    tally = ", ".join(f"{counts[status]} {verdict}" for status, verdict in enumerate(_VERDICTS) if counts[status])
+    typer.echo(
+        "]" if is_json else f"{counts.total()} case{'s' * (counts.total() != 1)}: {tally or 'the table is empty'}."
+    )
     return max(counts, default=0)
 
 

@@ -1,16 +1,16 @@
 """Users' CSV files, as spreadsheets and people save them."""
 
 import csv
-import io
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from catdesign.core.errors import InputError
 from catdesign.core.files import read_text
-from catdesign.core.text import ascii_form, spelling_key
+from catdesign.core.text import spelling_key
 
-MAX_BYTES = 64 << 20
+MAX_BYTES = 32 << 20
 MAX_TITLE_LINES = 30
 _DELIMITERS = ",;\t|"
 _NO_VALUE = frozenset({"", "-", "n/a", "na", "#n/a", "null", "nan"})
@@ -35,7 +35,7 @@ def read_rows(path: Path, columns: Iterable[str], max_bytes: int = MAX_BYTES) ->
     """
     known = {spelling_key(column): column for column in columns}
     # Splitting is at `\n` alone, so that line numbers are the editor's.
-    lines = [ascii_form(f"|{line}|")[1:-1] for line in io.StringIO(read_text(path, max_bytes))]
+    lines = [unicodedata.normalize("NFKC", line) + "\n" for line in read_text(path, max_bytes).split("\n")]
     index, delimiter, names = _find_header(lines[: MAX_TITLE_LINES + 1], known)
     header = tuple(known.get(spelling_key(name), name.strip()) for name in names)
     present = [name for name in header if name in known.values()]

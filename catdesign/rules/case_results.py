@@ -60,8 +60,8 @@ def judge_case(cells: Mapping[str, str], catalog: Catalog, wanted: Wanted) -> Ca
     except Refusal as refusal:
         return CaseResult(refusal.findings)
     if has_empty_tile(subject.choice):
-        findings = (Finding("tile-limits", "error", _EMPTY_TILE, about="l1"),)
-        return CaseResult(findings, report=Report(findings, subject.judgement and subject.judgement.compiles, (), {}))
+        empty = (Finding("tile-limits", "error", _EMPTY_TILE, about="l1"),)
+        return CaseResult(empty, report=Report(empty, subject.judgement and subject.judgement.compiles, (), {}))
     report = run_checks(subject)
     result = CaseResult(report.findings, subject, report)
     shape, lacking = shape_of(subject), lacking_for_a_run(subject)

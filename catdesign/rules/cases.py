@@ -60,7 +60,6 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
 }
 _INPUT_SHAPES: dict[str, InputShape] = {"x": "MN", "bias": "N", "alpha": "scalar", "beta": "scalar"}
 _OWN_TILING_KERNELS: dict[str, Kind] = {"MLA": "mla", "FAI": "attention", "Conv2d": "conv2d", "ConvBias": "conv3d"}
-_OPERAND_FIELDS = ("dtype_a", "layout_a", "dtype_b", "layout_b", "dtype_out")
 _WRONG_ARCH = Text("{soc} is {arch}, not {given}.", "{soc} 的架构是 {arch}，而不是 {given}。")
 _NO_KERNEL = Text("Example {name} holds no kernel that could be read.", "样例 {name} 中没有可读取的 Kernel。")
 
@@ -167,9 +166,13 @@ def _setup(example: Example, row: Row) -> Setup:
         return setup
     (a, b, out), (l1, l0), choice = recipe.forms[0], recipe.tiles or (None, None), setup.choice
     choice = choice._replace(policy=choice.policy or recipe.policy, l1=choice.l1 or l1, l0=choice.l0 or l0)
-    usual = (a.dtypes[0], a.layouts[0], b.dtypes[0], b.layouts[0], out.dtypes[0])
-    return setup._replace(
-        choice=choice, **{f: getattr(setup, f) or v for f, v in zip(_OPERAND_FIELDS, usual, strict=True)}
+    return Setup(
+        choice,
+        setup.dtype_a or a.dtypes[0],
+        setup.layout_a or a.layouts[0],
+        setup.dtype_b or b.dtypes[0],
+        setup.layout_b or b.layouts[0],
+        setup.dtype_out or out.dtypes[0],
     )
 
 

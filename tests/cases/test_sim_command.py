@@ -1,0 +1,126 @@
+import subprocess
+import sys
+
+import pytest
+
+BLOCK = ["--policy", "MmadAtlasA2Pingpong<true>", "--dtype", "half", "--layout-a", "row", "--layout-b", "col"]
+SHAPE = ["-m", "200", "-n", "300", "-k", "256"]
+
+
+@pytest.fixture
+def cases(cli, tmp_path):
+    def run(text, *options):
+        (tmp_path / "cases.csv").write_text(text, encoding="utf-8")
+        return cli("sim", "--cases", "cases.csv", *options)
+
+    return run
+
+
+def errors(entry):
+    return {finding["code"] for finding in entry["findings"] if finding["severity"] == "error"}
+
+
+def test_an_example_shows_buffers_load_time_and_what_was_not_checked(cli):
+    result = cli("sim", "--example", "27", "--soc", "910B3", *SHAPE)
+    lines = [" ".join(line.split()) for line in result.out.splitlines()]
+    assert result.status == 0
+    assert f"L1 {'█' * 18}{'░' * 6} 75% 384 KiB of 512 KiB" in lines
+    for expected in ("gelu_tanh(a @ b)", "4 tasks on 20 cores", "median error", "the result (add --execute)"):
+        assert any(expected in line for line in lines)
+
+
+def test_a_block_alone_is_judged_and_nothing_is_made_up(cli):
+    result = cli("sim", *BLOCK, "--l1", "128x256x512", "--l0", "128x256x64", "--format", "json")
+    entry = result.json
+    assert (result.status, entry["compiles"], entry["time_us"], errors(entry)) == (1, False, None, {"tile-limits"})
+    assert next(buffer["used"] for buffer in entry["buffers"] if buffer["buffer"] == "L1") == 768 << 10
+    assert "OVER" in cli("sim", *BLOCK, "--l1", "128x256x512").out
+    assert cli("sim", *BLOCK[:2], "--l1", "128x256x512", "--format", "json").json["compiles"] is None
+
+
+def test_a_zero_edge_is_a_verdict(cli):
+    entry = cli("sim", *BLOCK, "--l1", "128x256x256", "--l0", "128x256x0", "--format", "json").json
+    assert (entry["compiles"], errors(entry)) == (False, {"tile-limits"})
+
+
+def test_execution(cases):
+    result = cases(
+        "example,formula,dtype,compute_length,splitk,k\n"
+        "00_basic_matmul,,bf16,,,\n"
+        "09_splitk_matmul,,,,4,2000\n"
+        "20_matmul_bias,,,,,\n"
+        "27_matmul_gelu,,,8192,,\n"
+        "00_basic_matmul,gelu_tanh(a @ b),,,,\n",
+        *("--execute", "--soc", "910B3", *SHAPE, "--format", "json"),
+    )
+    assert [entry["matches"] for entry in result.json] == [True, True, True, False, False]
+    assert list(map(errors, result.json)) == [set(), set(), set(), {"compute-length-short"}, {"epilogue-ignored"}]
+    assert result.status == 1
+
+
+def test_a_bad_row_has_its_own_entry_and_stops_nothing(cases):
+    result = cases(
+        "My cases\n\nID;Example;SoC;M;N;K\n"
+        "size;0;;4.096;1;1\nchip;0;310P;;;\nname;00_basic_matmull;;;;\nwide;0;;;;;7\nfai;23;;;;\nfine;0;a3;1;4k;4,096\n",
+        *("--format", "json"),
+    )
+    got = [(entry["line"], entry["id"], *errors(entry)) for entry in result.json]
+    assert got == [
+        (4, "size", "bad-input"),
+        (5, "chip", "arch-mismatch"),
+        (6, "name", "unknown-example"),
+        (7, "wide", "bad-input"),
+        (8, "fai", "bad-input"),
+        (9, "fine"),
+    ]
+    assert (result.status, result.json[0]["findings"][0]["line"]) == (2, 4)
+    assert result.json[-1]["time_us"] > 0
+
+
+def test_names_in_any_letter_case(cases):
+    row = "BlockMmad,AtlasA2,Gemm::MmadAtlasA2Pingpong<true>,half,RowMajor,RowMajor,128x256x256,128x256x64\n"
+    result = cases(f"block,arch,policy,dtype,layout_a,layout_b,l1,l0\n{row}{row.upper()}", "--format", "json")
+    assert [entry["compiles"] for entry in result.json] == [True, True]
+
+
+def test_a_misspelt_column_stops_the_run_and_another_is_named(cases):
+    result = cases("example,dtpye_a\n0,bf16\n")
+    assert (result.status, "cases.csv:1: unknown column 'dtpye_a' (did you mean dtype_a?)" in result.err) == (2, True)
+    result = cases("example,owner\n0,me\n")
+    assert (result.status, "not read: 'owner'" in result.err) == (0, True)
+    assert result.out.endswith("1 case: 1 without errors.\n")
+
+
+def test_an_open_quote_keeps_the_rows_before_it_and_the_json_whole(cases):
+    result = cases('example,id\n0,a\n"0,b\n0,c\n0,d\n', "--format", "json")
+    assert [(entry["line"], *errors(entry)) for entry in result.json] == [(2,), (3, "bad-input")]
+    assert cases("example\n", "--format", "json").json == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "nothing to check"),
+        (["--l1", "128x128x128"], "soc: missing"),
+        (["--example", "0", "--execute", "-m", "1"], "--execute needs n, k"),
+        (["--example", "0", "--execute", "-m", "1M", "-n", "1M", "-k", "1M"], "the limit is"),
+        (["--example", "0", "--formula", "a @ b + y"], "use x (M x N), bias"),
+        (["--example", "0", "--groups", "4"], "BasicMatmul is not grouped"),
+        (["--example", "0", "--compute-length", "64"], "needs an epilogue"),
+    ],
+)
+def test_unusable_calls(cli, options, message):
+    result = cli("sim", *options)
+    assert (result.status, message in result.err) == (2, True)
+
+
+def test_a_chip_and_an_arch_that_disagree(cli):
+    result = cli("sim", "--example", "0", "--soc", "910B3", "--arch", "Ascend950", "--format", "json")
+    assert errors(result.json) == {"arch-mismatch"}
+
+
+def test_a_table_without_shapes_imports_neither_the_answer_models_nor_numpy(tmp_path):
+    (tmp_path / "cases.csv").write_text("example\n0\n")
+    command = [sys.executable, "-X", "importtime", "-m", "catdesign", "sim", "--cases", "cases.csv"]
+    imported = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert not {"catdesign.request", "numpy"} & set(imported.split())
