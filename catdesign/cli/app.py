@@ -38,11 +38,14 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Design catlass operators for Ascend NPUs, and check existing designs."""
+    if os.environ.get("NO_COLOR"):
+        context.color = False
 
 
 def main() -> None:

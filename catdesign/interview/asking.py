@@ -1,6 +1,7 @@
 """Asking one question until its answer is sound."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatch
 
 from catdesign.core.chips import parse_target
 from catdesign.core.errors import Refusal
@@ -14,7 +15,7 @@ from catdesign.request.requirements import why_unused
 from catdesign.rules.hazards.composition import missing_architecture
 
 _TYPE_ANOTHER = Text("Type another...", "手动输入……")
-_NEEDED = Text("This answer is needed.", "此项为必填。")
+NEEDED = Text("This answer is needed.", "此项为必填。")
 _FAULT = Text("{key}: {message}", "{key} 有误：{message}")
 _WITH_NEW_CODE = Text("{label}  (new code: {level})", "{label}（需新增代码：{level}）")
 
@@ -24,7 +25,7 @@ def complaint(keys: Sequence[str], state: State) -> Text | None:
     answers = state.answers
     for fault in answers.faults:
         if fault.key in keys:
-            return _NEEDED if fault.is_missing else _FAULT.fill(key=fault.key, message=fault.message)
+            return NEEDED if fault.is_missing else _FAULT.fill(key=fault.key, message=fault.message)
     if "soc" not in keys:
         return None
     try:
@@ -38,9 +39,10 @@ def ask(question: Question, state: State, terminal: Terminal, is_change: bool = 
     """For a change, the menu is not narrowed by the answer at hand or by those that follow from it."""
     before = state.answers
     spoilt = {fault.key for fault in before.faults} & {*question.keys}
-    freed = [key for key in before.written if key in question.keys or key.startswith(question.resets)]
+    freed = [key for key in before.written if any(fnmatch(key, each) for each in (*question.keys, *question.resets))]
     base = state._replace(answers=before.changed(dict.fromkeys(freed if is_change else spoilt)))
-    options = _options(question, base) if question.menu else []
+    with terminal.working():
+        options = _options(question, base)
     if options:
         labels = [option.label for option in options] + [_TYPE_ANOTHER] * question.may_type
         present = next((index for index, option in enumerate(options) if _holds(option.changes, before)), 0)
@@ -70,14 +72,14 @@ def _applied(changes: Changes, base: Answers, before: Answers) -> Answers:
 
 def _options(question: Question, state: State) -> list[Option]:
     """Those that lead to a design. If none does, the fault lies in another answer, and a refusal will name it."""
-    candidates = question.menu(state) if question.menu else []
-    given = state.answers.written
+    if question.menu is None:
+        return []
+    answers = state.answers
+    family = Answers({key: answers.written[key] for key in ("soc", "kind") if key in answers.written})
     candidates = [
-        option._replace(changes={key: given.get(key, value) for key, value in option.changes.items()})
-        if "formula" in question.keys
-        else option
-        for option in candidates
-        if all(_holds({key: option.changes[key]}, state.answers) for key in question.keys if key in given)
+        option
+        for option in question.menu(state) or question.menu(state._replace(answers=family))
+        if _holds({key: value for key, value in option.changes.items() if key in answers.written}, answers)
     ]
     options = []
     for option in candidates:
@@ -92,6 +94,7 @@ def _typed(question: Question, state: State, terminal: Terminal) -> Answers:
     key = question.keys[0]
     text = question.show(state) if question.show else value_text(state.answers.written.get(key, ""))
     while True:
+        text = question.suggest(text) if question.suggest and text else text
         text = terminal.type(question.prompt, text, question.hint, question.completions)
         try:
             changes = question.read(text, state) if question.read else {key: text or None}
@@ -103,4 +106,3 @@ def _typed(question: Question, state: State, terminal: Terminal) -> Answers:
         if fault is None:
             return _applied(changes, state.answers, state.answers)
         terminal.say(fault, "red")
-        text = question.suggest(text) if question.suggest and text else text

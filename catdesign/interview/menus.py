@@ -171,8 +171,12 @@ def shape_keys(state: State) -> tuple[str, ...]:
 
 
 def _items(text: str) -> list[str]:
-    """A comma with no space after it may be a thousands mark, so it separates only before a name."""
-    joined = re.sub(r"\s*(\.{2,3}|[~=:]|(?<=\w) - |<=|>=)\s*", lambda mark: mark[1].strip(), ascii_form(text).lower())
+    """An ASCII comma with no space after it may be a thousands mark, so it separates only before a name."""
+    joined = re.sub(
+        r"\s*(\.{2,3}|[~=:]|(?<=\w) - |<=|>=)\s*",
+        lambda mark: mark[1].strip(),
+        ascii_form(text.replace("，", ", ")).lower(),
+    )
     return [item for item in re.split(r"\s*[×;、]\s*|\s+[x*]\s+|(?<=[0-9km])[x*]|,\s+|,(?=[a-z])|\s+", joined) if item]
 
 

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 import questionary
 from prompt_toolkit.completion import WordCompleter
 from rich.console import Console
+from rich.status import Status
 from rich.table import Table
 
 from catdesign.core.text import Language, Text
 
-_KEYS = Text("(arrows, or type to filter)", "（方向键选择，或输入文字筛选）")
+_KEYS = Text("(arrows, or type to filter)", "（方向键选择，或输入字母筛选）")
+_WORKING = Text("Trying the choices on this catlass", "正在当前 catlass 上试算各选项")
 _STYLE = questionary.Style([("highlighted", "bold"), ("answer", "fg:ansicyan bold"), ("qmark", "fg:ansicyan")])
 
 
@@ -38,14 +40,18 @@ class Terminal:
             f"{prompt.say(self.language)}:",
             default=default,
             style=_STYLE,
-            placeholder=[("fg:ansibrightblack italic", hint.say(self.language))] if hint else None,
+            placeholder=[("fg:ansibrightblack italic", f"({hint.say(self.language)})")] if hint else None,
             completer=WordCompleter(list(completions), ignore_case=True, match_middle=True) if completions else None,
             complete_while_typing=False,
         ).unsafe_ask()
         return typed.strip()
 
-    def say(self, text: Text, style: str = "") -> None:
-        self.console.print(text.say(self.language), style=style)
+    def say(self, text: Text, style: str = "", is_copied: bool = False) -> None:
+        """A line that may be copied, such as a command, is not broken."""
+        self.console.print(text.say(self.language), style=style, soft_wrap=is_copied)
+
+    def working(self) -> Status:
+        return self.console.status(_WORKING.say(self.language), spinner="line")
 
     def show(self, rows: Iterable[tuple[Text, Text]]) -> None:
         table = Table.grid(padding=(0, 2), pad_edge=True)

@@ -25,7 +25,7 @@ class Question(NamedTuple):
     completions: Sequence[str] = ()
     is_asked: bool = False  # even though a design could do without the answer
     may_type: bool = False  # beside the menu
-    resets: tuple[str, ...] = ()  # the starts of keys that are asked anew when this answer changes
+    resets: tuple[str, ...] = ()  # patterns of keys that are asked anew when this answer changes
     suggest: Callable[[str], str] | None = None  # a repair for a wrong answer
 
 
@@ -77,7 +77,7 @@ def about_key(key: str, is_asked: bool = False) -> Question:
         prompt = _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=answer.gist)
     has_menu = (answer.form.words and key != "soc") or "boolean" in answer.form.json_types or key in _WITH_MENU
     options = menus.input_dtype_options if general_key(key) == "inputs.NAME.dtype" else menus.key_options
-    resets = (f"{section}.scale.",) if key.endswith("scale.per") else ()
+    resets = (f"{section}.scale.*",) if key.endswith("scale.per") else ()
     return Question((key,), prompt, partial(options, key) if has_menu else None, is_asked=is_asked, resets=resets)
 
 
@@ -104,9 +104,11 @@ def opening_questions(state: State) -> Iterator[Question]:
 
 def _operand_questions(state: State) -> Iterator[Question]:
     answers, offers = state.answers, state.offers
-    scales = tuple(f"{role}.scale." for role in OPERANDS)
     yield Question(
-        menus.dtype_keys(state), Text("Data types", "数据类型"), menus.dtype_options, resets=(*scales, "inputs.")
+        menus.dtype_keys(state),
+        Text("Data types", "数据类型"),
+        menus.dtype_options,
+        resets=("*.scale.*", "inputs.*.dtype"),
     )
     if answers.file.kind in ATTENTION_KINDS:
         return
@@ -126,7 +128,7 @@ def _operand_questions(state: State) -> Iterator[Question]:
         completions=tuple(FUNCTIONS),
         is_asked=True,
         may_type=True,
-        resets=("inputs.",),
+        resets=("inputs.*",),
     )
     for name in answers.file.formula.input_names if answers.file.formula else ():
         yield from (about_key(f"inputs.{name}.{part}") for part in ("shape", "dtype"))
@@ -154,8 +156,8 @@ def operator_questions(state: State) -> Iterator[Question]:
         read=menus.read_shape,
         show=menus.show_shape,
         hint=Text(
-            "each a size, a range such as 1..8192, or open; empty: all open",
-            "每项为定值、范围（如 1..8192）或 open；留空表示全部不限",
+            "such as 1..8192 4096 open; empty: all open",
+            "如 1..8192 4096 open；留空表示全部不限",
         ),
         is_asked=True,
     )

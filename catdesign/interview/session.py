@@ -10,12 +10,12 @@ from catdesign.core.errors import InputError, Refusal
 from catdesign.core.findings import Finding
 from catdesign.core.text import Language, Text, neutral
 from catdesign.interview import saving
-from catdesign.interview.asking import ask, complaint
-from catdesign.interview.menus import State
+from catdesign.interview.asking import NEEDED, ask, complaint
+from catdesign.interview.menus import State, dtype_options
 from catdesign.interview.offers import Offers
 from catdesign.interview.prompts import Terminal
 from catdesign.interview.questions import Question, about_key, opening_questions, operator_questions
-from catdesign.interview.starts import STARTS, beneath, example_answers
+from catdesign.interview.starts import STARTS, beneath, designable_examples, example_answers
 from catdesign.interview.summary import answer_rows, design_rows, value_text
 from catdesign.request.answers import Answers, to_request
 from catdesign.request.models import ANY_INPUT, all_keys, general_key
@@ -111,11 +111,11 @@ class Interview:
             path = saving.save(answers, usual, is_finished, force)
         except OSError as error:
             self.terminal.say(_UNSAVED.fill(path=usual, cause=error.strerror), "red")
-            self.terminal.say(neutral(saving.answers_text(answers, Path())))
+            self.terminal.say(neutral(saving.answers_text(answers, Path())), is_copied=True)
             return
         if path != usual:
             self.terminal.say(_KEPT.fill(path=usual), "yellow")
-        self.terminal.say((_SAVED if is_finished else _RESUME).fill(path=path))
+        self.terminal.say((_SAVED if is_finished else _RESUME).fill(path=path), is_copied=True)
 
     def _go_on_with(self, steps: list[Text]) -> bool:
         """Whether to write the design."""
@@ -138,7 +138,7 @@ class Interview:
             fault = complaint(question.keys, self.state)
             unasked = any(key not in written and key not in self.asked for key in question.keys)
             if fault or (question.is_asked and unasked):
-                if fault and all(key in written for key in question.keys):
+                if fault and fault is not NEEDED:
                     self.terminal.say(fault, "red")
                 self._ask(question)
                 return True
@@ -150,25 +150,35 @@ class Interview:
         written = self.state.answers.written
         if "kind" in {fault.key for fault in self.state.answers.faults} or not written.keys() & {"kind", "a.dtype"}:
             self._start(self.state.answers.changed({"kind": None}))
-        while True:
-            # A wrong answer that no question covers comes first, since it would empty every menu.
-            questions = list(operator_questions(self.state))
-            covered = {key for question in questions for key in question.keys}
-            others = [about_key(fault.key) for fault in self.state.answers.faults if fault.key not in covered]
-            if not self._next_of([*(question._replace(menu=None) for question in others), *questions]):
-                return
+        while self._next_of(self._in_order()):
+            pass
+
+    def _in_order(self) -> list[Question]:
+        """A wrong answer that no question covers comes first, since it would empty every menu."""
+        answers, questions = self.state.answers, list(operator_questions(self.state))
+        covered = {key for question in questions for key in question.keys}
+        first: list[Question] = []
+        last: list[Question] = []
+        for fault in answers.faults:
+            if fault.key not in covered:
+                can_wait = fault.is_missing or (fault.key.startswith("inputs.") and answers.file.formula is None)
+                (last if can_wait else first).append(about_key(fault.key)._replace(menu=None))
+        return [*first, *questions, *last]
 
     def _start(self, given: Answers) -> None:
         offers = self.state.offers
-        names = [name for name, start in STARTS.items() if offers.extension(beneath(given, start.answers))] or [*STARTS]
+        with self.terminal.working():
+            states = {name: State(beneath(given, start.answers), offers, name) for name, start in STARTS.items()}
+            names = [name for name, state in states.items() if dtype_options(state) and offers.extension(state.answers)]
+        names = names or [*STARTS]
         arch = parse_target(given.file.soc or "").arch
-        examples = [name for name, each in offers.catalog.examples.items() if each.arch == arch and each.kernels]
+        examples = designable_examples(arch, offers.catalog)
         while True:
             chosen = self.terminal.choose(
                 _START, [STARTS[name].label for name in names] + [_FROM_EXAMPLE] * bool(examples)
             )
             if chosen < len(names):
-                self.state = State(beneath(given, STARTS[names[chosen]].answers), offers, names[chosen])
+                self.state = states[names[chosen]]
                 return
             example = examples[self.terminal.choose(_EXAMPLE, [neutral(name) for name in examples])]
             try:

@@ -10,6 +10,7 @@ from catdesign.request.answers import Answers
 from catdesign.request.requirements import OPERANDS
 from catdesign.request.values import did_you_mean
 from catdesign.rules.cases import find_example, own_tiling_kind, read_case
+from catdesign.rules.recipes import tables
 
 UNSCALED = {f"{operand}.scale.per": "none" for operand in OPERANDS}
 
@@ -49,6 +50,15 @@ STARTS = {
     "trmm": Start(Text("Triangular matrix product", "三角矩阵乘"), {"kind": "trmm"}),
     "sparse": Start(Text("Sparse matmul", "稀疏矩阵乘"), {"kind": "sparse"}),
 }
+
+
+def designable_examples(arch: str, catalog: Catalog) -> list[str]:
+    kernels = {recipe.kernel.name for recipe in tables().recipes if recipe.arch == arch}
+    return [
+        name
+        for name, example in catalog.examples.items()
+        if example.arch == arch and any(kernel in kernels or own_tiling_kind(kernel) for kernel in example.kernels)
+    ]
 
 
 def example_answers(name: str, catalog: Catalog) -> dict[str, Any]:

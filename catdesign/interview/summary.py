@@ -11,7 +11,7 @@ from catdesign.interview.saving import stated
 from catdesign.request.answers import Answers
 
 MAX_BRANCHES_SHOWN = 8
-_AT_SHAPE = Text("{estimate} at {shape}", "{shape} 时{estimate}")
+_AT_SHAPE = Text("{estimate} at {shape}", "{shape}：{estimate}")
 _MORE = Text("and {count} more", "另有 {count} 个分支")
 
 

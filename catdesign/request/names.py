@@ -28,7 +28,7 @@ _GENERATED = """
 
 def suggest_op_name(typed: str) -> str:
     """The nearest name that is allowed."""
-    parts = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", ascii_form(typed[:80])).lower())
+    parts = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", ascii_form(typed[:MAX_NAME_LENGTH])).lower())
     name = "_".join(parts or ["matmul"])
     if "catlass" not in name or name[0].isdigit():
         name = f"catlass_{name}"

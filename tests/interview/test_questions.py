@@ -1,0 +1,194 @@
+"""The interview's logic, with a script in place of the terminal."""
+
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catdesign.catalog.loading import builtin_catalog
+from catdesign.core.errors import InputError
+from catdesign.core.problem import Kind
+from catdesign.interview import saving
+from catdesign.interview.menus import State, read_shape
+from catdesign.interview.offers import Offers
+from catdesign.interview.prompts import Terminal
+from catdesign.interview.questions import operator_questions
+from catdesign.interview.session import run_interview
+from catdesign.interview.starts import starting_answers
+from catdesign.request.answers import Answers, load_request, read_answers
+from catdesign.request.requirements import needed_keys
+
+CTRL_C = "\x03"
+NAMED = "op_name=catlass_mm soc=910B3 lang=en"
+FP16 = f"{NAMED} a.dtype=fp16 b.dtype=fp16 out.dtype=fp16 a.layout=row b.layout=row formula=a@b"
+SIZED = "shape.m=64 shape.n=64 shape.k=64"
+
+
+def answers_of(settings):
+    return Answers().with_settings(settings.split())
+
+
+class Script:
+    """Each step is typed text, the start of a menu entry, or None for what is offered."""
+
+    def __init__(self, folder):
+        self.folder, self.steps, self.prompts, self.menus = folder, [], [], {}
+
+    def run(self, settings, *steps, force=False):
+        self.steps = list(steps)
+        answers = answers_of(settings) if isinstance(settings, str) else settings
+        design = run_interview(answers, builtin_catalog(), self.folder, force)
+        assert not self.steps
+        return design
+
+    def type(self, prompt, default="", *_):
+        self.prompts.append(prompt.en)
+        assert self.steps, f"also asked: {prompt.en}"
+        step = self.steps.pop(0)
+        if step == CTRL_C:
+            raise KeyboardInterrupt
+        return default if step is None else step
+
+    def choose(self, prompt, labels, default=0):
+        menu = self.menus[prompt.en] = [label.en for label in labels]
+        step = self.type(prompt, menu[default])
+        return next(index for index, label in enumerate(menu) if label.startswith(step))
+
+
+@pytest.fixture
+def script(monkeypatch, tmp_path):
+    script = Script(tmp_path)
+    monkeypatch.setattr(Terminal, "choose", script.choose)
+    monkeypatch.setattr(Terminal, "type", script.type)
+    return script
+
+
+@pytest.mark.parametrize("kind", get_args(Kind))
+def test_every_needed_answer_has_a_question_in_both_languages(kind):
+    extras = "" if kind in ("attention", "mla") else "b.scale.per=group formula=a@b+x"
+    answers = answers_of(f"{NAMED} kind={kind} {extras}")
+    questions = list(operator_questions(State(answers, Offers(builtin_catalog()))))
+    assert set(needed_keys(answers.file)) - {key for question in questions for key in question.keys} == {
+        "op_name",
+        "soc",
+    }
+    assert all(question.prompt.en != question.prompt.zh for question in questions)
+
+
+def test_given_answers_are_not_asked_again(script):
+    script.run(f"{NAMED} a.dtype=bf16 a.layout=row b.layout=col formula=a@b {SIZED}", None, "Write")
+    assert script.prompts == ["Data types", "What next?"]
+    assert all(entry.startswith("bf16 x ") for entry in script.menus["Data types"])
+
+
+@pytest.mark.parametrize(("soc", "is_offered"), [("910B3", False), ("950PR", True)])
+def test_a_bf16_bias_is_offered_only_where_it_works(script, soc, is_offered):
+    settings = f"{FP16.replace('fp16', 'bf16')} soc={soc} formula=a@b+bias inputs.bias.shape=N {SIZED}"
+    script.run(settings, "fp32", "Write")
+    assert ("bf16" in script.menus["Type of bias"]) is is_offered
+
+
+def test_formulas_show_their_new_code_and_respect_the_limit(script):
+    script.run(f"{FP16} formula= max_extension=tile {SIZED}", "Type another", "gelu(a @ b)", "tanh(a @ b)", "Write")
+    menu = script.menus["Formula"]
+    assert "gelu_erf(a @ b)  (new code: tile)" in menu
+    assert not any(entry.startswith("gelu_tanh(a @ b + bias)") for entry in menu)
+
+
+def test_a_wrong_answer_is_explained_and_asked_again(script, capsys):
+    design = script.run(f"{FP16} op_name=MatMul soc=310P", None, "910B9", "A3", "1 2", "m=0", "64 64 64", "Write")
+    printed = capsys.readouterr().out
+    assert design.request.op_name == "catlass_mat_mul"
+    for cause in ("not snake_case", "no architecture tag for 310P", "not a chip", "give 3 sizes", "out of range"):
+        assert cause in printed
+
+
+def test_a_refusal_leads_back_to_its_cause(script, capsys):
+    design = script.run(f"{FP16} pin.l1=1024x1024x1024", "64 64 64", "64x64x64", "Write")
+    assert script.prompts[1].startswith("pin.l1")
+    assert str(design.branches[0].choice.l1) == "64x64x64"
+    assert "No design: " in capsys.readouterr().out
+
+
+def test_answers_that_cannot_work_together_lead_back_too(script):
+    design = script.run(f"{FP16} b.dtype=bf16 b.layout= {SIZED}", None, "bf16 x bf16 -> bf16", "Write")
+    assert script.prompts == ["Layouts", "Data types", "What next?"]
+    assert str(design.request.variants[0].a.dtype) == "bf16"
+
+
+def test_a_change_asks_again_only_what_follows_from_it(script):
+    settings = f"{FP16} formula=a@b+bias inputs.bias.shape=N inputs.bias.dtype=fp16"
+    steps = ["64 64 64", "Change", "Data types", "fp32 x fp32 -> fp32", "fp32", "Change", "Another key", "cores", "4"]
+    [problem] = script.run(settings, *steps, "Write").request.variants
+    assert (str(problem.inputs[0].dtype), problem.inputs[0].shape, problem.target.core_counts) == ("fp32", "N", (4,))
+
+
+def test_starting_from_an_example(script):
+    design = script.run(f"{NAMED} {SIZED}", "Start from", "27_", "Write")
+    assert (design.branches[0].choice.example, design.mathematics) == ("27_matmul_gelu", "out = gelu_tanh(a @ b)")
+    assert not any("ascend950" in name for name in script.menus["Example"])
+
+
+def test_the_user_s_answers_win_over_a_start():
+    answers = starting_answers("20", answers_of("formula=relu(a@b) out.dtype=fp32"), builtin_catalog())
+    assert (answers.written["a.dtype"], answers.written["out.dtype"], answers.file.inputs) == ("fp16", "fp32", None)
+    with pytest.raises(InputError, match="did you mean linear"):
+        starting_answers("liner", Answers(), builtin_catalog())
+
+
+@pytest.mark.parametrize(
+    "typed", ["1..8k 4,096 1024", "1 ~ 8k x 4,096 x 1024", "1..8k×4,096×1024", "K=1024, N = 4,096，m＝1..8k"]
+)
+def test_ways_to_type_a_shape(typed):
+    answers = answers_of(FP16)
+    assert answers.changed(read_shape(typed, State(answers, None))).file.shape.given() == {
+        "m": (1, 8192),
+        "n": (4096, 4096),
+        "k": (1024, 1024),
+    }
+
+
+def test_a_person_s_file_is_kept_unless_forced(script, tmp_path):
+    path = tmp_path / "catlass_mm.answers.yaml"
+    script.run(FP16, "64 64 64", "Write")
+    script.run(FP16, "32 32 32", "Write")
+    assert "m: 32" in path.read_text()
+    edited = path.read_text() + "# why 32\n"
+    path.write_text(edited)
+    script.run(FP16, "16 16 16", "Write")
+    assert path.read_text() == edited
+    assert "m: 16" in path.with_suffix(".yaml.new").read_text()
+    script.run(FP16, "8 8 8", "Write", force=True)
+    assert "m: 8" in path.read_text()
+
+
+def test_unfinished_answers_replace_only_their_own_file(script, tmp_path):
+    path = tmp_path / "catlass_mm.answers.yaml"
+    with pytest.raises(KeyboardInterrupt):
+        script.run(NAMED, "Plain", CTRL_C)
+    with pytest.raises(KeyboardInterrupt):
+        script.run(read_answers(path), "bf16 x bf16 -> bf16", CTRL_C)
+    with pytest.raises(KeyboardInterrupt):
+        script.run(NAMED, "Linear", CTRL_C)
+    assert read_answers(path).written["a.dtype"] == "bf16"
+    assert read_answers(path.with_suffix(".yaml.new")).written["b.layout"] == "col"
+
+
+def test_answers_are_printed_if_they_cannot_be_saved(script, tmp_path, capsys):
+    script.folder = tmp_path / "file" / "folder"
+    (tmp_path / "file").touch()
+    script.run(FP16, "64 64 64", "Write")
+    assert "shape: {m: 64, n: 64, k: 64}" in capsys.readouterr().out
+
+
+@given(st.text("a ：，:#'\"\\\n{}[]-`/“🙂", max_size=200))
+def test_saved_free_text_reads_back(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "text.yaml"
+    saving.save(answers_of(FP16).changed({"description": text}), path, is_finished=True, force=True)
+    assert load_request(path).description == text.strip()
+
+
+def test_a_profile_s_path_follows_the_saved_file(tmp_path):
+    answers = Answers({"calibration": "card.json"}, tmp_path / "op.yaml")
+    assert "calibration: ../../card.json" in saving.answers_text(answers, tmp_path / "ops" / "mm")
