@@ -24,9 +24,11 @@ _WORKSPACE = Text(
     "申请本分支的用户 Workspace（按 64 位计算）与系统 Workspace 之和。",
 )
 _SECOND_LAUNCH = Text(
-    "Launch the product into an intermediate buffer, then the second pass on the same stream. "
-    "In an msopgen project these are two operators, which the aclnn function calls in turn.",
-    "先下发矩阵乘并写入中间缓冲，再在同一个 Stream 上下发第二个 Kernel。在 msopgen 工程中二者是两个算子，由 aclnn 接口依次调用。",
+    "The product goes to the workspace, and the second pass may start only when all of it is stored. "
+    "Either make the pass an operator of its own on the same stream, as the estimate assumes, "
+    "or run it in this entry on the vector cores, after a barrier over all cores.",
+    "矩阵乘结果写入 Workspace，全部写完后才能开始第二遍计算：可做成同一 Stream 上的独立算子（耗时估计按此假设），"
+    "也可在本入口内全核同步后由 AIV 执行。",
 )
 _BUILD = Text(
     "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, "
@@ -113,8 +115,6 @@ def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Te
     most = branches[0].problem.target.core_counts[-1]
     yield from (_READ_SHAPE, _CHOOSE_KEY, _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most)))
     yield from _by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
-    if branches[0].choice.second_pass:
-        yield _SECOND_LAUNCH
     if any(branch.workspace.bytes != 0 for branch in branches):
         yield _WORKSPACE
 
@@ -132,7 +132,9 @@ def _instantiation(pick: Pick) -> Iterator[Text]:
 def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
     yield _BUILD
     yield from _by_keys(branches, [list(_instantiation(pick)) for pick in picks])
-    if any(hop.destination in ("UB", "Workspace") for branch in branches for hop in branch.path):
+    if branches[0].choice.second_pass:
+        yield _SECOND_LAUNCH
+    elif any(hop.destination in ("UB", "Workspace") for branch in branches for hop in branch.path):
         yield _MIXED
     kernels = [pick.ranking.option.recipe.kernel for pick in picks]
     padding = [[_PADDING_STEP] if branch.choice.padded else [] for branch in branches]

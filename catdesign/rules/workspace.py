@@ -28,7 +28,7 @@ def workspace(subject: Subject) -> Workspace | None:
     if size == 0:
         return Workspace("0", 0)
     largest = {name: value for name, value in largest_sizes(problem).items() if name not in subject.unknown}
-    component = subject.catalog.find(kernel.name, "kernel", subject.arch)
+    component = subject.catalog.find(kernel.name, "kernel", subject.arch) if kernel.workspace != "0" else None
     source = component and f"{component.header}:{component.member_lines.get('GetWorkspaceSize', component.line)}"
     most = evaluate(size, largest) if variables(size) <= largest.keys() else None
     return Workspace(run_time_form(size, {}), most, source, note)
