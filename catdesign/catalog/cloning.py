@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from catdesign.catalog.trees import repository
-from catdesign.catalog.trees.sources import ROOT_HEADER
+from catdesign.catalog.trees.sources import ROOT_HEADER, real_path
 from catdesign.core.design import Provenance
 from catdesign.core.errors import InputError
 
@@ -12,7 +12,7 @@ UPSTREAM = "https://gitcode.com/cann/catlass.git"
 
 
 def clone_catlass(url: str, folder: Path, ref: str | None, progress: repository.Progress) -> Provenance:
-    folder = folder.expanduser().resolve()
+    folder = real_path(folder)
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError("already exists and is not empty. Name another folder.", folder)

@@ -56,7 +56,7 @@ def look_up(catalog: Catalog, typed: str) -> list[Profile] | list[Example]:
         return [example]
     if alike:
         return [_profile(catalog, component) for component in catalog.find_all(name) or alike]
-    numbered = [e for e in catalog.examples.values() if e.name.partition("_")[0] == name.zfill(2)]
+    numbered = [e for e in catalog.examples.values() if e.name.partition("_")[0] == name.zfill(2) and name]
     if example := catalog.find_example(name) or next(iter(numbered), None):
         return [example]
     near = nearest(name, [*(component.name for component in catalog.components), *catalog.examples], 3)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catdesign.catalog import cache
+from catdesign.catalog import cache, scanning
 from catdesign.catalog.loading import load_catalog
 from catdesign.catalog.scanner import scan
 from catdesign.catalog.sections import decode_sections, encode_sections
@@ -69,6 +69,15 @@ def test_writers_at_the_same_time_agree(tree):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: load_catalog(tree).components, range(8)))
     assert all(result == results[0] for result in results)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_limits_started_in_another_process_arrive(tree, tmp_path, monkeypatch, is_writable):
+    monkeypatch.setattr(scanning, "FILES_WORTH_A_PROCESS", 0)
+    if not is_writable:
+        (tmp_path / "cache").write_text("a file stands in the way")
+    assert load_catalog(tree).limits.blocks_of("AtlasA2", "MmadPlain") == ("BlockMmad",)
 
 
 def test_the_least_recently_used_entries_go(tree, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from catdesign.catalog.cpp.declarations import Unreadable
@@ -52,38 +53,45 @@ class Scan:
     """Headers are parsed once, whichever parts are asked for."""
 
     def __init__(self, sources: Sources) -> None:
-        self._sources = sources
+        self.sources = sources
         self._texts, self._unreadable = _decoded(sources)
         self._cpp = CppSources({path: text for path, text in self._texts.items() if path.endswith(CPP_SUFFIXES)})
 
+    @cached_property
+    def _sizes(self) -> dict[str, Buffers | None]:
+        headers = sorted(path for path in self._cpp.texts if path.startswith("include/"))
+        return {
+            arch: _buffers(arch, [self._cpp.unit(path, npu) for path in headers]) for arch, npu in _NPU_ARCHS.items()
+        }
+
+    @cached_property
+    def buffers(self) -> dict[str, Buffers]:
+        return {arch: sizes for arch, sizes in self._sizes.items() if sizes and all(sizes)}
+
     def everything(self) -> dict[str, Any]:
-        sections = self.overview()
-        return sections | {LIMITS_PREFIX + arch: self.limits(arch) for arch in sections["buffers"]}
+        return self.overview() | {LIMITS_PREFIX + arch: self.limits(arch) for arch in self.buffers}
 
     def limits(self, arch: str) -> object:
         return lower_limits(self._cpp, {arch: _NPU_ARCHS[arch]})[arch]
 
     def overview(self) -> dict[str, Any]:
         """Every section but the limits."""
-        cpp, contents = self._cpp, self._sources.contents
+        cpp, contents = self._cpp, self.sources.contents
         paths = sorted((path for path in cpp.texts if not path.startswith(SHARED_BY_EXAMPLES)), key=_library_first)
-        headers = [path for path in paths if path.startswith("include/")]
-        sizes = {arch: _buffers(arch, [cpp.unit(path, npu) for path in headers]) for arch, npu in _NPU_ARCHS.items()}
-        buffers = {arch: found for arch, found in sizes.items() if found and all(found)}
-        npu_archs = {arch: _NPU_ARCHS[arch] for arch in buffers}
+        npu_archs = {arch: _NPU_ARCHS[arch] for arch in self.buffers}
 
         declared = Survey(index_of(cpp, paths, npu_archs or _NPU_ARCHS), npu_archs).components()
         reader = ExampleReader(cpp, npu_archs, declared)
         cmake = self._texts.get("examples/CMakeLists.txt", "")
-        examples = [reader.read(folder, cmake) for folder in in_order(self._sources.example_folders)]
+        examples = [reader.read(folder, cmake) for folder in in_order(self.sources.example_folders)]
         components = sorted(_as_used(declared, examples, reader.blocks_by_policy), key=_library_first_component)
 
         findings = _faults(self._unreadable, cpp, [path for path in paths if not example_folder(path)])
-        unsized = [arch for arch in sizes if sizes[arch] and arch not in buffers]
+        unsized = [arch for arch, sizes in self._sizes.items() if sizes and arch not in self.buffers]
         findings += [_finding("warning", _NO_SIZES.fill(arch=arch)) for arch in unsized]
         findings += [] if examples else [_finding("note", _NO_EXAMPLES)]
         return {
-            "buffers": buffers,
+            "buffers": self.buffers,
             "components": to_json(components),
             "examples": to_json(examples),
             "findings": findings,
@@ -156,10 +164,14 @@ def _as_used(
 def _faults(unreadable: Mapping[str, str], cpp: CppSources, paths: Iterable[str]) -> list[object]:
     messages = [_UNREADABLE.fill(header=header_name(path), cause=cause) for path, cause in sorted(unreadable.items())]
     for path in paths:
-        declarations = (
-            d for npu_arch in _NPU_ARCHS.values() for _, d in flattened(cpp.unit(path, npu_arch).declarations)
-        )
-        if lines := [declaration.line for declaration in declarations if isinstance(declaration, Unreadable)]:
+        units = (cpp.unit(path, npu_arch) for npu_arch in _NPU_ARCHS.values())
+        lines = [
+            declaration.line
+            for namespace, declaration in flattened(d for unit in units for d in unit.declarations)
+            # A project's host code is full of macros, and declares no component.
+            if isinstance(declaration, Unreadable) and ("Catlass" in namespace or not path.startswith(PROJECT_PREFIX))
+        ]
+        if lines:
             messages.append(_UNPARSED.fill(place=f"{header_name(path)}:{min(lines)}"))
     return [_finding("warning", message) for message in messages]
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from catdesign.catalog.trees.sources import CPP_SUFFIXES, ROOT_HEADER, files_under
+from catdesign.catalog.trees.sources import CPP_SUFFIXES, ROOT_HEADER, files_under, real_path
 from catdesign.core.errors import InputError
 
 NEARBY = ("catlass", "third_party/catlass", "3rdparty/catlass")
@@ -32,7 +32,7 @@ def locate(given: Path | None, by_revision: bool = False) -> Location | None:
     """None if there is no catlass, so that the built-in catalog serves."""
     variable = os.environ.get("CATLASS_ROOT")
     if given is not None or variable:
-        path = Path(os.path.expanduser(given or variable or "")).absolute()  # noqa: PTH111 (never raises)
+        path = real_path(given or Path(variable or ""))
         location = _location_at(path, any_checkout=by_revision)
         if location is None:
             origin = "" if given is not None else " The path comes from CATLASS_ROOT."

@@ -42,6 +42,11 @@ class Sources(NamedTuple):
         return digest.hexdigest()
 
 
+def real_path(typed: Path) -> Path:
+    """Unlike pathlib's methods, this does not raise for an unknown user or a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111
+
+
 def example_folder(path: str) -> str | None:
     match = _EXAMPLE_FOLDER.match(path)
     return match[1] if match else None
@@ -77,7 +82,7 @@ def read_projects(folders: Sequence[Path]) -> Sources:
     """A project's own headers, named so that no part of the machine's path shows."""
     sources = Sources({}, {})
     prefixes: list[str] = []
-    for folder in dict.fromkeys(folder.expanduser().resolve() for folder in folders):
+    for folder in dict.fromkeys(map(real_path, folders)):
         if not folder.is_dir():
             raise InputError("is not a folder. Give --include a folder that holds the project's headers.", folder)
         prefixes.append(PROJECT_PREFIX + folder.name)
