@@ -148,6 +148,12 @@ def test_softer_findings():
     assert "activation-math" not in codes(tanh_950, graph(dtype_c=FP32), severity="warning")
 
 
+def test_the_inputs_of_a_second_launch_are_not_the_graphs():
+    wanted = request("softmax(2 * (a @ b)) * x", A5)
+    nodes = (*GRAPH[:2], GRAPH[3])
+    assert not codes(wanted, graph(*nodes, second_pass=wanted.formula, dtype_between=FP32))
+
+
 def test_checks_are_silent_about_what_is_not_known():
     assert not codes(request("a @ b"), activation(GELU), ["formula"])
     assert not codes(request("gelu_tanh(a @ b)", a="bf16"), activation(GELU), ["out.dtype"])

@@ -44,6 +44,8 @@ def cube_adds_bias(problem: Problem, choice: Choice) -> bool:
 
 def left_by_cube(problem: Problem, choice: Choice) -> Node | None:
     """The vector stage's share of the formula; None if the cube's bias or ReLU has no place in the formula."""
+    if choice.second_pass:  # the formula does not say where the launches divide it
+        return PRODUCT
     rest: Node | None = algebra.substitute(problem.formula, {"@": PRODUCT})
     if rest and choice.bias_input and cube_adds_bias(problem, choice):
         rest = algebra.after_bias(rest, choice.bias_input)
