@@ -6,7 +6,7 @@ from typing import NamedTuple
 from catdesign.catalog.cpp import intrinsics
 from catdesign.catalog.cpp.arithmetic import Arithmetic
 from catdesign.catalog.cpp.calls import Calls
-from catdesign.catalog.cpp.declarations import Alias, Class, Enum, Function, Variable
+from catdesign.catalog.cpp.declarations import Alias, Assertion, Class, Enum, Function, Variable
 from catdesign.catalog.cpp.expressions import Span
 from catdesign.catalog.cpp.program import EXTERNAL_NAMESPACES, Named, Program, Routine, Scope, Template
 from catdesign.catalog.cpp.syntax import POINTER, Call, Cast, Expansion, Member, Name, Node, Operation, Part
@@ -52,6 +52,7 @@ class Evaluator:
         self.used: list[Value] = []
         self._span: Span | None = None
         self._externals: dict[str, Template] = {}
+        self._members: dict[tuple[Split, str, bool], Value] = {}
         self._depth = self._steps = 0
 
     def attempt(self, work: Callable[[], Value]) -> Value:
@@ -308,7 +309,12 @@ class Evaluator:
         """`owner::name`"""
         if type(owner) is not Scope:
             self.used.append(separate(owner)[1])
-        return each(owner, lambda leaf: self._required_member(leaf, name, may_be_template))
+        if type(owner) is not Split:
+            return self._required_member(owner, name, may_be_template)
+        key = (owner, name, may_be_template)
+        if key not in self._members:
+            self._members[key] = each(owner, lambda leaf: self._required_member(leaf, name, may_be_template))
+        return self._members[key]
 
     def _required_member(self, owner: Value, name: str, may_be_template: bool) -> Value:
         found = self._member(owner, name)
@@ -317,7 +323,8 @@ class Evaluator:
         if _MISSING not in leaves(found):
             return found
         is_lacking = type(owner) is Type and name not in self.program.damaged
-        fault = self.failure(f"{owner.name}::{name}") if is_lacking else self.unknown(name)
+        # It has no place, so that every block which asks for this member shares one result.
+        fault = Fault("error", "", "member", f"{owner.name}::{name}") if is_lacking else self.unknown(name)
         return each(found, lambda leaf: fault if leaf is _MISSING else leaf)
 
     def _member(self, owner: Value, name: str, seen: tuple[Scope, ...] = ()) -> Value:
@@ -334,7 +341,12 @@ class Evaluator:
 
     def _own(self, instance: Scope, name: str, seen: tuple[Scope, ...]) -> Value:
         found = self._within(instance, name, seen)
-        return self.unknown(name) if found is _MISSING and instance.table.is_damaged else found
+        if found is not _MISSING or not isinstance(instance.definition, Class):
+            return found
+        members = instance.definition.members or ()
+        if members and all(isinstance(m, Assertion) and "DEPENDENT_FALSE" in m.condition.words[:1] for m in members):
+            return Fault("error", members[0].place, "assertion", instance.definition.name)  # type: ignore[union-attr]
+        return self.unknown(name) if instance.table.is_damaged else found
 
 
 def _is_enumerator(value: Value) -> bool:

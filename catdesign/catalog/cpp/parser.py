@@ -231,6 +231,8 @@ class _Parser:
             return []
         if self.words[self.at].isidentifier() and self.words[self.at + 1] in (";", "["):
             self.rest()
+        elif members is not None and self.words[self.at] != ";":  # its braces do not pair up as they should
+            members = (*members, Unreadable(line, Span(self.tokens, self.at - 1, self.at)))
         return [Class(name, line, parameters, pattern, tuple(bases), members, self.tokens.path)]
 
     def enum(self, line: int) -> Enum:

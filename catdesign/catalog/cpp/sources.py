@@ -14,6 +14,7 @@ class Unit(NamedTuple):
     declarations: tuple[Declaration, ...]
     includes: tuple[str, ...]  # paths in the set, from the branches that this architecture takes
     skipped_includes: tuple[str, ...]
+    missing_includes: tuple[str, ...] = ()  # as written; also the system's headers
 
 
 class Sources:
@@ -34,13 +35,16 @@ class Sources:
             text, taken, skipped = preprocess(self._stripped[path], device_defines(npu_arch))
             if (path, text) not in self._parsed:
                 self._parsed[path, text] = parse(text, path)
-            self._units[key] = Unit(path, self._parsed[path, text], self._find(taken, path), self._find(skipped, path))
+            found = {name: self._find(name, path) for name in (*taken, *skipped)}
+            includes = [tuple(found[name] for name in names if found[name]) for names in (taken, skipped)]
+            missing = tuple(name for name in taken if not found[name])
+            self._units[key] = Unit(path, self._parsed[path, text], includes[0], includes[1], missing)
         return self._units[key]
 
-    def _find(self, names: Iterable[str], including: str) -> tuple[str, ...]:
+    def _find(self, name: str, including: str) -> str:
         folders = (posixpath.dirname(including), *self.roots)
-        places = ((posixpath.normpath(posixpath.join(folder, name)) for folder in folders) for name in names)
-        return tuple(filter(None, (next((path for path in paths if path in self.texts), "") for paths in places)))
+        paths = (posixpath.normpath(posixpath.join(folder, name)) for folder in folders)
+        return next((path for path in paths if path in self.texts), "")
 
     def closure(self, paths: Iterable[str], npu_arch: int) -> list[Unit]:
         """The files and all that they include, each once, and each after its includes."""

@@ -37,7 +37,7 @@ class _Reading:
 
     def _arms(self, index: int) -> dict[int, frozenset[str]]:
         kind, subject, *rest = self.nodes[index]
-        if kind == "if":
+        if kind in ("if", "at"):
             return dict.fromkeys(rest, frozenset())
         labels = [self.fixed[subject]] if subject in self.fixed else self.axes[subject]
         arms: dict[int, frozenset[str]] = {}
@@ -57,7 +57,7 @@ class _Reading:
         if kind == "all":
             anything: _Choices | None = {}
             return reduce(_both, map(self.choices, subject), anything)
-        if kind not in ("case", "if"):
+        if kind not in ("case", "if", "at"):
             return None if kind == "error" else {}
         arms = self._arms(index).items()
         possible = [_both(self.choices(arm), {subject: labels} if labels else {}) for arm, labels in arms]

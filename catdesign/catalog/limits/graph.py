@@ -7,6 +7,7 @@ The limits of all blocks share one list of nodes, which refer to each other by i
     ["if", expression, node if false, node if true]
     ["holds", expression, place, topic, bits]         bits: the width in which the compiler sums it
     ["error", place, cause, subject]
+    ["at", place, node]                               the place of an error below that has none
     ["unknown", place]
     ["number", value]                                 a leaf of a term: a number that depends on the axes
 """
@@ -96,14 +97,17 @@ def walk(root: int, values: Values) -> Demands:
     while stack:
         index = stack.pop()
         trail: list[Node] = []
+        place = ""
         while index not in seen:
             node = nodes[index]
             kind = node[0]
             if kind == "error":
-                return Demands(found["holds"], node, tuple(trail), [], [])
+                return Demands(found["holds"], (kind, node[1] or place, *node[2:]), tuple(trail), [], [])
             seen.add(index)
             if kind == "all":
                 stack += reversed(node[1])
+            elif kind == "at":
+                _, place, index = node
             elif kind in found:
                 found[kind].append(node)
             else:

@@ -67,6 +67,7 @@ class _Lowering:
         self.evaluator = Evaluator(self.program)
         self.packer = Packer()
         self.arch = arch
+        self.missing = [name for unit in units for name in unit.missing_includes if "/block/" in name]
 
     def section(self) -> Section:
         self.roles = Roles(self.evaluator, self.arch)
@@ -86,7 +87,10 @@ class _Lowering:
             terms=terms,
             policies=policies,
             blocks={name: _place(_declaration(template)) for name, template in blocks.items()},
-            damaged={name: short_place(place) for name, place in self.program.damaged.items()},
+            damaged={
+                **{name: path.removeprefix("catlass/") for path in self.missing for name in blocks},
+                **{name: short_place(place) for name, place in self.program.damaged.items()},
+            },
         )
 
     def _policies(self, blocks: Mapping[str, Template]) -> dict[str, Template]:

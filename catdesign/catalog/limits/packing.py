@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from catdesign.catalog.cpp.declarations import Assertion
-from catdesign.catalog.cpp.requirements import All, Holds
+from catdesign.catalog.cpp.needs import All, At, Holds
 from catdesign.catalog.cpp.values import Fault, Split, Value
 from catdesign.catalog.limits.graph import Node
 
@@ -44,6 +44,8 @@ class Packer:
         if type(requirement) is All:
             parts = list(dict.fromkeys(filter(None, map(self.add, requirement.parts))))
             return self._store("all", parts) if len(parts) > 1 else sum(parts)
+        if type(requirement) is At:
+            return self._store("at", short_place(requirement.place), self.add(requirement.need))
         if type(requirement) is Split:
             return self._branch(requirement)
         if type(requirement) is Holds:

@@ -4,6 +4,7 @@ Going by name rather than by position lets one table serve every release.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from catdesign.catalog.cpp.declarations import Class, Parameter
 from catdesign.catalog.cpp.evaluator import Evaluator
@@ -16,8 +17,8 @@ from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
 
 # Stands for a project's own element-wise tile, which keeps the contract of one.
-PRELUDE = """namespace Catlass { template <class Arch_, uint32_t LENGTH> struct OwnTile {
-    using ArchTag = Arch_; static constexpr uint32_t COMPUTE_LENGTH = LENGTH; }; }"""
+PRELUDE = """namespace Catlass { template <class ArchTag_, uint32_t COMPUTE_LENGTH_> struct OwnTile {
+    using ArchTag = ArchTag_; static constexpr uint32_t COMPUTE_LENGTH = COMPUTE_LENGTH_; }; }"""
 
 _OPERAND_AXES = ("a", "b", "c", "bias", "x", "d", "scale", "token_scale")
 # Options of a tile copy: the parameters that take each, its enumeration, and the values that kernels choose.
@@ -189,17 +190,17 @@ class Roles:
         return lambda role: self.arch if role == "ArchTag" else spellings.get(role) and self.spell(spellings[role])
 
     def _tensor(self, dtype: str, layout: Value, memory: str = "Global") -> Value:
-        coordinate = self.evaluator.apply(self.spell("tla::detail::MakeZeroTuple"), (self._rank(layout),))
+        evaluator = self.evaluator
+        rank = evaluator.collect(lambda: evaluator.member(layout, "rank"))[0]
         parts = {
             "BuiltinTensor": self.spell(f"AscendC::{memory}Tensor<{dtype}>"),
             "Layout": layout,
-            "Coord": coordinate,
+            "Coord": evaluator.apply(self.spell("tla::detail::MakeZeroTuple"), (rank,)),
             "Position": self.spell("AscendC::TPosition::" + ("GM" if memory == "Global" else "VECCALC")),
         }
-        return self.fill(self.spell("tla::Tensor"), parts.get)
-
-    def _rank(self, layout: Value) -> Value:
-        return self.evaluator.collect(lambda: self.evaluator.member(layout, "rank"))[0]
+        tensor = self.spell("tla::Tensor")
+        roles = map(role_of, getattr(tensor, "parameters", None) or ())
+        return evaluator.collect(lambda: evaluator.apply(tensor, tuple(parts.get(role, OPEN) for role in roles)))[0]
 
     def tensor(self, role: str, no_bias: str = "void") -> Value:
         key = f"{role} or {no_bias}"
@@ -236,14 +237,21 @@ class Roles:
 
         return self.fill(template, lookup, names)
 
+    def _one_of(self, axis: str, templates: Mapping[str, Value], lookup: Lookup) -> tuple[Value, Value]:
+        """The class that each label of an axis names, filled in; and what that used."""
+        filled = {name: self.evaluator.collect(partial(self.fill, each, lookup)) for name, each in templates.items()}
+        kinds, uses = zip(
+            *(filled.get(label) or next(iter(filled.values())) for label in self.axes[axis].labels), strict=True
+        )
+        return self.axes[axis].join(kinds), self.axes[axis].join(uses)
+
     def _copy(self, usable: Sequence[str], lookup: Lookup) -> Value:
         key = " ".join(usable)
-        if key not in self._spelled:
-            filled = {name: self.fill(self._copies[name], lookup) for name in usable}
-            filler = next(iter(filled.values()), Hole("TileCopy", False))
-            arms = tuple(filled.get(name, filler) for name in self._copies)
-            self._spelled[key] = self.axes["tile_copy"].join(arms) if arms else filler
-        return self._spelled[key]
+        if usable and key not in self._spelled:
+            self._spelled[key] = self._one_of("tile_copy", {name: self._copies[name] for name in usable}, lookup)
+        copy, uses = self._spelled.get(key, (None, None))
+        self.evaluator.used.append(uses)
+        return copy
 
     def epilogue(self, template: Template, names: Sequence[str], policy: Value) -> Value:
         spelled = self._lookup(_EPILOGUE_ROLES, _GEMV_EPILOGUE_ROLES if "ZType" in names else {})
@@ -254,8 +262,9 @@ class Roles:
             if role == names[0]:
                 return policy
             if role == "TileElemWiseEpilogue":
-                own = self.evaluator.apply(self.spell("OwnTile"), (self.arch, "compute_length"))
-                return self.axes["tile"].join((own, *(self.fill(tile, spelled) for tile in self._tiles.values())))
+                tile, uses = self._one_of("tile", {OWN_TILE: self.spell("OwnTile"), **self._tiles}, spelled)
+                self.evaluator.used.append(uses)
+                return tile
             if role == "TileCopy":
                 return self._epilogue_copy(names, tiles, spelled)
             if role in _TILES_BY_PARAMETER:

@@ -115,7 +115,7 @@ def rejected(
         "error",
         message,
         fix.fill(name=FACTS[blamed].name, labels=" / ".join(labels)) if blamed and labels else None,
-        (place,),
+        (place,) if place else (),
         FACTS[blamed].about if blamed else _about_policy(subject),
     )
 
