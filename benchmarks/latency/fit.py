@@ -5,9 +5,10 @@ Usage: python -m benchmarks.latency.fit [--write]
 
 import json
 import re
+import statistics
 import sys
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ _PRIORS = {
     "misalignment": (2.33, 0.3),
     "mmad_cycles": (128, 64),
     "overlap_loss": (0.08, 0.02),
+    "refill": (0.5, 0.5),
     "store_gbps": (150, 150),
     "vector_gbps": (80, 120),
 }
@@ -68,22 +70,38 @@ def folds(rows: list[Published], by: str) -> list[Hashable]:
     return [row.source if by == "source" else row.measurement.series for row in rows]
 
 
-def held_out_accuracy(arch: str, rows: list[Published], by: str) -> Accuracy:
+class Judged(NamedTuple):
+    pooled: Accuracy
+    error_by_source: dict[str, float]
+
+    @property
+    def error(self) -> float:
+        """Each source counts alike, so that one with many easy rows does not hide the others."""
+        return statistics.mean(self.error_by_source.values())
+
+
+def judge(arch: str, rows: list[Published], by: str) -> Judged:
     """Other kernels take part in the fits, but only catlass's are judged."""
     estimates = held_out([row.measurement for row in rows], PRIORS[arch], folds(rows, by))
-    return accuracy([row.measurement for row in rows if row.is_catlass], estimates[[row.is_catlass for row in rows]])
+
+    def of(sources: Collection[str]) -> Accuracy:
+        chosen = [index for index, row in enumerate(rows) if row.source in sources]
+        return accuracy([rows[index].measurement for index in chosen], estimates[chosen])
+
+    sources = dict.fromkeys(row.source for row in rows if row.is_catlass)
+    return Judged(of(sources), {source: of([source]).error for source in sources})
 
 
 def shipped_values() -> dict[str, float]:
     rows = {arch: published(arch) for arch in PRIORS}
-    accuracies = {arch: held_out_accuracy(arch, rows[arch], "source") for arch in PRIORS}
-    noises = {arch: each.ranking_noise or 0 for arch, each in accuracies.items() if each.pairs >= LEAST_PAIRS}
+    judged = {arch: judge(arch, rows[arch], "source") for arch in PRIORS}
+    noises = {arch: each.ranking_noise or 0 for arch, (each, _) in judged.items() if each.pairs >= LEAST_PAIRS}
     values: dict[str, float] = {}
     for arch, prior in PRIORS.items():
         fitted = fit([row.measurement for row in rows[arch]], prior)._asdict()
         # An architecture with too few rivals to measure its noise is given the other's.
         noise = noises.get(arch, max(noises.values()))
-        figures = {"error": round(accuracies[arch].error, 3), "ranking_noise": round(noise, 3)}
+        figures = {"error": round(judged[arch].error, 3), "ranking_noise": round(noise, 3)}
         values |= {f"{arch}.{name}": value for name, value in (fitted | figures).items()}
     return values
 
@@ -96,11 +114,13 @@ def main() -> None:
     for arch in PRIORS:
         rows = published(arch)
         for by in ("series", "source", "shape"):
-            each = held_out_accuracy(arch, rows, by)
+            each, by_source = judge(arch, rows, by)
             print(
                 f"{arch}, each {by} held out: {each.rows} rows, median error {each.error:.1%}, "
                 f"{each.ordered:.1%} of {each.pairs} pairs in order, first pick {each.first_pick:.1%} of the best"
             )
+            if by == "source":
+                print(*(f"  {error:6.1%}  {source}" for source, error in by_source.items()), sep="\n")
 
 
 if __name__ == "__main__":

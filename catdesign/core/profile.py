@@ -30,6 +30,7 @@ BOUNDS = {
     "misalignment": (0.05, 8.0),
     "mmad_cycles": (16.0, 512.0),
     "overlap_loss": (0.002, 0.6),
+    "refill": (0.05, 1.0),
     "store_gbps": (30.0, 450.0),
     "vector_gbps": (20.0, 250.0),
     "error": (0.0, 100.0),

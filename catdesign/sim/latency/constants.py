@@ -29,6 +29,7 @@ class Constants(NamedTuple):
     misalignment: Values  # how many more times a read takes, in rows that start anywhere
     mmad_cycles: Values  # the scalar and synchronisation work of one L0 step
     overlap_loss: Values  # the part of the shorter of loading and computing that is not hidden
+    refill: Values  # without preloading, the part of the pipeline's fill that every task pays again
     store_gbps: Values  # L0C to GM for one core
     vector_gbps: Values  # GM to UB or back for one vector core
 

@@ -98,11 +98,12 @@ def task_time(plan: Plan, p: Points, r: Rounds, a: Stream, b: Stream, output: Ou
     longer, shorter = np.maximum(mte2, compute), np.minimum(mte2, compute)
     # A buffer with a single stage cannot be filled while it is read.
     loss = c.overlap_loss + (1 - c.overlap_loss) * _single_stage_share(plan, a_us, b_us)
-    # The first load and the last product have nothing to overlap with, in each task or, with preloading, once.
+    # The first load and the last product have nothing to overlap with.
     fill = shorter * (1 - loss) / steps
-    time_us = longer + shorter * loss + (0.0 if flow.preload else fill)
+    refill = 0.0 if flow.preload else fill * c.refill
+    time_us = longer + shorter * loss + refill
     last_store = store if flow.l0c_stages > 1 else np.minimum(longer - compute, store) * (1 - 1 / steps)
-    ends_us = last_store + (fill if flow.preload else 0.0)
+    ends_us = fill - refill + last_store
 
     pipes_us = {"MTE2": mte2, "MTE1": mte1, "Cube": cube, "FixPipe": fixpipe}
     vector = _vector_beside_cube(plan, r, output.stage, stores, steps, c)
