@@ -9,7 +9,7 @@ from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.rules.fusion.implied import implied
 from catdesign.rules.quantities import largest_sizes, tile_values
-from catdesign.rules.recipes import expression, tables
+from catdesign.rules.recipes import Kernel, expression, tables
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -24,15 +24,16 @@ def nd_operands(problem: Problem) -> Padded:
     return tuple(role for role in roles if getattr(problem, role).layout in (Layout.ROW, Layout.COL))
 
 
-def slow_operands(problem: Problem, *, possibly: bool = False) -> Padded:
-    """The ND operands whose row stride is unaligned or very long; with `possibly`, also where it is not fixed."""
+def slow_operands(problem: Problem, kernel: Kernel, *, possibly: bool = False) -> Padded:
+    """The ND operands whose row stride this kernel's padding would mend; with `possibly`, also if it is not fixed."""
 
     def is_slow(operand: Operand, rows: str, columns: str) -> bool:
         span = problem.dims[columns if operand.layout is Layout.ROW else rows]
         stride = operand.ld or span.low
         if not (operand.ld or span.is_fixed):
             return possibly
-        return stride * operand.dtype.bits % ALIGNED_ROW_BITS != 0 or stride >= LONG_STRIDE
+        repacks_long_rows = stride >= LONG_STRIDE and kernel.padding != "nd"
+        return stride * operand.dtype.bits % ALIGNED_ROW_BITS != 0 or repacks_long_rows
 
     slow = {"a": is_slow(problem.a, "m", "k"), "b": is_slow(problem.b, "k", "n")}
     return tuple(role for role in nd_operands(problem) if slow[role])
@@ -61,7 +62,7 @@ def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
         values = sizes | tile_values(choice.l1, choice.l1) | {"cores": problem.target.chip.cube_cores}
         choice = choice._replace(splitk=evaluate(expression(kernel.split), values) if all(sizes.values()) else 1)
     if kernel.padding and not choice.padded:
-        choice = choice._replace(padded=nd_operands(problem) if kernel.always_pads else slow_operands(problem))
+        choice = choice._replace(padded=nd_operands(problem) if kernel.always_pads else slow_operands(problem, kernel))
     if kernel.schedulers and choice.swizzle is None:
         choice = choice._replace(swizzle=usual_swizzle(sizes["m"], sizes["n"]))
     return choice

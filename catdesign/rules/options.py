@@ -11,6 +11,7 @@ from catdesign.core.choice import Choice, Named
 from catdesign.core.expr import evaluate
 from catdesign.core.findings import Finding, errors_in
 from catdesign.core.geometry import Tile
+from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem, Request
 from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
@@ -75,7 +76,7 @@ def _policy(recipe: Recipe, component: Component, settings: Mapping[str, str], v
 def _paddings(problem: Problem, recipe: Recipe) -> list[Padded]:
     if recipe.kernel.always_pads:
         return [nd_operands(problem)]
-    slow = slow_operands(problem, possibly=True) if recipe.kernel.padding else ()
+    slow = slow_operands(problem, recipe.kernel, possibly=True) if recipe.kernel.padding else ()
     if recipe.kernel.padding == "nd":
         return [slow]
     return [chosen for count in range(len(slow) + 1) for chosen in combinations(slow, count)]
@@ -111,6 +112,9 @@ def _default_tiles(
             bits = cube_dtypes(problem, choice)[0].bits
             theirs = setup.dtype_a.bits if setup.dtype_a else bits
             l1, l0 = setup.choice.l1, setup.choice.l0
+            if recipe.arch == "AtlasA2" and recipe.retile and problem.a.layout is problem.b.layout is Layout.COL:
+                # As example 06 does, put the long edge along the contiguous axis.
+                l1, l0 = (Tile(max(tile[:2]), min(tile[:2]), tile.k) for tile in (l1, l0))
             return l1._replace(k=l1.k * theirs // bits), l0._replace(k=l0.k * theirs // bits)
     return None
 
