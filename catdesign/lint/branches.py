@@ -135,7 +135,7 @@ def _trusted(facts: list[Fact]) -> Iterator[Fact]:
 def assemble(facts: list[Fact]) -> list[Branch]:
     general: dict[Section, list[Group]] = {}
     named: dict[str, list[Group]] = {}
-    for fact in _trusted(facts):
+    for fact in _trusted([fact for fact in facts if fact.field != "scheduler arguments"]):
         for groups in [named.setdefault(name, []) for name in fact.said.branches] or [
             general.setdefault(_section(fact), [])
         ]:

@@ -80,6 +80,14 @@ WRONG_SUM = Hazard(
     result="A tile may look as if it fits when it does not.",
     fix="Correct the figure; `catdesign sim` prints the budget of a configuration.",
 )
+CONTRADICTION = Hazard(
+    "contradiction",
+    "One branch is given two values",
+    wrong_when="A document in the spec's form gives a branch one tile, kernel, policy or compute length in one chapter "
+    "and another elsewhere. This is a warning; both values are checked.",
+    result="Code generation may follow either.",
+    fix="Change every place, or change the answer file and generate the document again.",
+)
 SLOW_TILE = Hazard(
     "slow-tile",
     "Another tile is estimated to be much faster",

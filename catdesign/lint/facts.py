@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Tile
 from catdesign.core.sizes import parse_size
 from catdesign.lint.arithmetic import constant
@@ -30,7 +31,7 @@ VOID = "void"
 _FIELD_OF_KIND = {"epilogue_policy": "epilogue", "tile": "tile_copy"}
 _KIND_OF_FIELD = {field: kind for kind, field in _FIELD_OF_KIND.items()}
 _SELECTED = ("arch", "block", "policy", "epilogue", "epilogue_tile", "tile_copy", "scheduler", "kernel")
-_PLAIN = frozenset({"workspace", "kind", "origin"})
+_PLAIN = frozenset({"kind", "origin"})
 
 
 class Fact(NamedTuple):
@@ -67,9 +68,11 @@ class FactReader:
                 yield from self._single(field, statement)
 
     def _single(self, field: str, said: Statement) -> Iterator[Fact]:
-        text = said.text.strip()
+        text = re.sub(r"^(?:needs?|需要|为|共) ?", "", said.text.strip())
         if text and (field in _PLAIN or (field == "variant" and said.branches)):
             yield Fact(field, text, said)
+        elif field == "workspace" and (says("nothing", text) or says("sized", text)):
+            yield Fact(field, "0" if says("nothing", text) else text, said)
         elif field == "dtype" and (dtypes := find_dtypes(text)):
             yield Fact(field, dtypes, said)
         elif field in ("compute_length", "splitk") and (number := constant(text)) is not None:
@@ -95,6 +98,7 @@ class FactReader:
         found: dict[str, list[Name]] = {}
         remarks = [remark.span() for remark in re.finditer(r"\([^()]*\)", said.text)]
         in_remarks: dict[str, list[Name]] = {}
+        known_before = len(self.strangers)
 
         for name in find_names(said.text):
             is_remark = any(start < name.start < end for start, end in remarks)
@@ -111,7 +115,9 @@ class FactReader:
         ):
             yield Fact("epilogue", VOID, said)
         if said.labelled and says("new", said.text):
-            yield from (Fact(f"custom {field}", True, said) for field in said.fields if field in _SELECTED)
+            own = {mention.name for mention in self.strangers[known_before:]}
+            fields = [field for field, names in found.items() if any(name.name in own for name in names)]
+            yield from (Fact(f"custom {field}", True, said) for field in fields or said.fields if field in _SELECTED)
             if "kernel" in in_remarks and "kernel" in said.fields:
                 yield Fact("origin", in_remarks["kernel"][0].name, said)
         shape = re.search(r"(?<![\w,×])(?<!, )([0-9]{1,4})\s*[,x×]\s*([0-9]{1,4})(?!\s*[,x×0-9])", said.text)
@@ -147,6 +153,8 @@ def _meant_kind(name: Name, said: Statement) -> str | None:
         name.name in MISTAKEN_NAMES or kind not in ("block", "tile") or (kind == "block" and not said.in_sentence)
     ):
         return kind
+    if said.labelled and said.fields[0].startswith("epilogue") and re.match("Tile(?!Copy)[A-Z]", name.name):
+        return "epilogue_tile"
     if name.namespaces and name.namespaces[-1] in NAMESPACES:
         return NAMESPACES[name.namespaces[-1]]
     if not (said.labelled and len(said.fields) == 1 and _leads(name, said)):
@@ -201,7 +209,7 @@ def _selection(field: str, names: list[Name], said: Statement) -> Iterator[Fact]
     else:
         yield Fact(field, distinct[0], said)
         written = {name.arguments for name in names if name.arguments is not None}
-        if field in ("policy", "epilogue") and len(written) == 1:
+        if field in ("policy", "epilogue", "scheduler") and len(written) == 1:
             yield Fact(f"{field} arguments", written.pop(), said)
 
 
@@ -230,7 +238,9 @@ def _tiles(said: Statement) -> Iterator[Fact]:
         for index, mention in enumerate(found):
             # A tier's name may stand before its L1 tile and hold for the L0 tile too.
             clause = said.text[: mention.start].rpartition(";")[2] + mention.qualifier
-            dtypes = find_dtypes(mention.qualifier) or (find_dtypes(clause) if len(found) > 1 else ())
+            dtypes = (
+                find_dtypes(mention.qualifier) or find_dtypes(clause if len(found) > 1 else "") or _titled_dtypes(said)
+            )
             branches = branches_named(mention.qualifier) or (branches_named(clause) if len(found) > 1 else ())
             if not branches and (dtypes or len(found) > 1):
                 own = "/".join(map(str, dtypes)) or f"choice {index + 1} of {len(found)}"
@@ -240,6 +250,13 @@ def _tiles(said: Statement) -> Iterator[Fact]:
             yield Fact(level, mention.tile, place)
             if dtypes:
                 yield Fact("dtype", dtypes, place)
+
+
+def _titled_dtypes(said: Statement) -> tuple[DType, ...]:
+    """Those of a short heading or list item above, such as `FP32 配置`."""
+    return next(
+        (find_dtypes(title.text) for title in said.titles[-1:] if title.level != 1 and len(title.text) < 24), ()
+    )
 
 
 def _operands(said: Statement) -> Iterator[Fact]:

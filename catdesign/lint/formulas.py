@@ -24,7 +24,7 @@ def read_formula(text: str, names: Mapping[str, str]) -> Node | None:
     for spelling, replacement in _SPELLINGS:
         source = re.sub(spelling, replacement, source, flags=re.ASCII)
     a, b = (re.escape(names.get(role, role).lower()) for role in "ab")
-    source = re.sub(rf"\b(?:{a}|a) ?[*@] ?(?:{b}t?|bt?)\b|\bab\b|\bmatmul\({a}, ?{b}\)", "a @ b", source)
+    source = re.sub(rf"\b(?:{a}|a) ?[*@] ?(?:{b}t?|bt?)\b|\ba ?b\b|\bmatmul\({a}, ?{b}\)", "a @ b", source)
     if not re.search(r"a @ b|conv\(a, ?b\)", source) or re.search(
         r"\d(?:[aefio]|not)|[\"'\\]", re.sub(r"\de-?\d", "", source)
     ):
@@ -41,6 +41,12 @@ def _first_clause(source: str) -> str:
             return source[: mark.start()]
         depth += ("(" in mark[0]) - (mark[0] == ")")
     return source
+
+
+def has_further_step(text: str) -> bool:
+    """Whether the first equation's result goes into a later one, as in `C = A × B, D = GELU(C)`."""
+    first = re.search(r"(\w+)\}? ?=[^=]*?(?=\w+\}? ?=)", text[:2000], re.ASCII)
+    return bool(first and re.search(rf"=[^=;|]*\b{first[1]}\b(?! ?=)", text[first.end() : 2000], re.ASCII))
 
 
 def equations(lines: Iterable[tuple[str, int]], names: Mapping[str, str]) -> list[tuple[Node, int]]:

@@ -13,10 +13,16 @@ from catdesign.core.text import neutral
 from catdesign.lint.branches import MAX_BRANCHES, Branch
 from catdesign.lint.checks.architecture import architecture_findings
 from catdesign.lint.checks.checklist import checklist_findings
+from catdesign.lint.checks.consistency import (
+    capacity_findings,
+    contradictions,
+    sum_findings,
+    swizzle_findings,
+    void_epilogues,
+)
 from catdesign.lint.checks.keys import key_findings
 from catdesign.lint.checks.names import Citation, citations, component_findings, example_findings, header_findings
 from catdesign.lint.checks.speed import speed_findings
-from catdesign.lint.checks.sums import sum_findings
 from catdesign.lint.checks.tensors import shape_findings, tensor_findings
 from catdesign.lint.checks.workspace import workspace_findings
 from catdesign.lint.codes import NOT_CHECKED
@@ -63,6 +69,10 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
         *shape_findings(document),
         *key_findings(document),
         *sum_findings(document),
+        *capacity_findings(document),
+        *contradictions(document),
+        *void_epilogues(document),
+        *swizzle_findings(document),
     ]
     checked, lacking = _own_coverage(document, cited)
     configurations = []

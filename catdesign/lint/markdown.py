@@ -169,7 +169,7 @@ class _Reader:
                     self.heading(Title(text, line, _BOLD_LEVEL))
                 above = None
                 continue
-            if above and _runs_on(above.text, text):
+            if above and (text.startswith(": ") or _runs_on(above.text, text)):
                 self.blocks.pop()
                 text, line = f"{above.text}\n{text}", above.line
             self.blocks.append(above := Line(text, line, self.titles(), bool(self.lead_ins)))

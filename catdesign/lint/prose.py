@@ -22,7 +22,7 @@ _TRAILING_LABEL = re.compile(
 _LABEL_WORDS = 7
 # Too common in running text to be a label there.
 _ONLY_LEADING = frozenset(
-    {"reason", "size", "condition", "variant", "key", "kind", "extension", "range", "catlass", "padding"}
+    {"reason", "size", "condition", "variant", "key", "kind", "extension", "range", "catlass", "padding", "description"}
 )
 
 
@@ -56,7 +56,7 @@ def _starts_with_its_value(inner: Statement) -> bool:
         first = re.match(r"(?:[\w:]*GemmType<)?([\w:]+)(?! of| the)", start, re.ASCII)
         return bool(first and (find_dtypes(first[1]) or find_layouts(first[1]) or first[1] == "void"))
     if "workspace" in inner.fields:
-        return bool(re.match(r"[0-9(]|[MNmn]\b|max|sizeof", start, re.ASCII)) or says("nothing", start)
+        return says("sized", start) or says("nothing", start)
     return True
 
 
@@ -87,7 +87,11 @@ def line_statements(line: Line, in_code: bool = False) -> Iterator[Statement]:
     ):
         blank = blank._replace(branches=branches_named(opening[0]))
         text = text[opening.end() :].strip()
-        if line.in_list and opening[0][0] in "TtKk" and "key" in opening[0].lower():
+        if (
+            line.in_list
+            and "key" in opening[0].lower()
+            and (is_under("TilingKey branches", line.titles) or re.search("[<>=≤≥] ?[0-9MNK]", masked(text)))
+        ):
             yield blank._replace(fields=("key",), text=text)
         yield from inner_statements(blank._replace(fields=("parts",), text=chosen_part(text)))
         return
@@ -116,7 +120,7 @@ def _leading_label(line: Line) -> tuple[tuple[str, ...], str, str]:
     """The line's own label, read with the title above it if that helps; or else that title alone."""
     above = line.titles[-1].text.rstrip(": ") if line.titles else ""
     inherited = fields_of(above)
-    if leading := _LEADING.match(line.text):
+    if leading := _LEADING.match(re.sub(r"^(L1\w* ?)=(?= ?L0)", r"\1/", line.text)):
         label, value = leading[1], line.text[leading.end() :]
         fields = (inherited and fields_of(f"{above} {label}")) or fields_of(label)
         is_equation = "=" in leading[0] and len(label) <= 3 and not label.upper().startswith("L")
@@ -124,9 +128,11 @@ def _leading_label(line: Line) -> tuple[tuple[str, ...], str, str]:
             return fields, label, value
         if inherited and label.lower() in ("name", "type", "class", "path", "value", "名称", "路径"):
             return inherited, above, value
-    if re.match(r"[<(\[{0-9]|void|catlass/|examples/|" + _CLASS, line.text, re.ASCII) or inherited in (
-        ("soc",),
-        ("workspace",),
+    is_bare = re.match(r"[<(\[{0-9]|void|catlass/|examples/|" + _CLASS, line.text, re.ASCII)
+    if (
+        is_bare
+        or inherited in (("soc",), ("workspace",))
+        or (inherited and find_dtypes(line.text.partition(",")[0][:16]))
     ):
         return inherited, above, line.text
     return (), "", ""
@@ -139,7 +145,10 @@ def _sentence(sentence: Statement, line: Line, in_code: bool) -> Iterator[Statem
         doubted = next(i for i, c in enumerate([*clauses, "if"]) if says("supposed", c) or says("turned_down", c))
         sentence = sentence._replace(text="".join(clauses[:doubted]))
     text = chosen_part(sentence.text)
-    sentence = sentence._replace(text=text, in_sentence=True)
+    named = set(filter(None, map(branches_named, re.split("[,;]", text[:400]))))
+    sentence = sentence._replace(
+        text=text, in_sentence=True, branches=named.pop() if len(named) == 1 else sentence.branches
+    )
     yield from inner_statements(sentence)
     if re.search(r"[Ll][01]|K1=", text):
         yield sentence._replace(fields=("tile_mention",))

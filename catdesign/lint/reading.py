@@ -2,28 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from catdesign.core.chips import Target
 from catdesign.core.formula import Node
 from catdesign.core.geometry import Span
+from catdesign.core.layouts import Layout
 from catdesign.core.sizes import parse_span
 from catdesign.lint.branches import assemble
 from catdesign.lint.code import CodeReader
 from catdesign.lint.facts import Fact, FactReader
-from catdesign.lint.formulas import equations, read_formula
+from catdesign.lint.formulas import equations, has_further_step, read_formula
 from catdesign.lint.labels import chapters_of, is_aside, is_under
 from catdesign.lint.markdown import Code, Line, Table, read_page
 from catdesign.lint.prose import line_statements
 from catdesign.lint.statements import Statement
 from catdesign.lint.tables import table_statements
 from catdesign.lint.tensors import Tensor, line_tensors, operands, table_tensors
-from catdesign.lint.values import chosen_part, find_chips
+from catdesign.lint.values import chosen_part, find_chips, without_remarks
 from catdesign.lint.vocabulary import says
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
+
+
+_FORMULA_LINES = 6
 
 
 class Document:
@@ -58,6 +63,8 @@ class Document:
                 yield from line_statements(block)
 
     def _facts(self, statement: Statement, reader: FactReader) -> Iterator[Fact]:
+        if statement.in_sentence and self.is_in_contract(statement):
+            return
         if statement.fields == ("size",) and is_under("Workspace", statement.titles[-1:]):
             statement = statement._replace(fields=("workspace",))
         if statement.fields == ("key",):
@@ -136,9 +143,13 @@ class Document:
         stated = [said for said in self.said("formula") if said.text.strip() and not self.is_in_contract(said)]
         if stated:
             formula = read_formula(stated[0].text, names)
-            return (formula, stated[0].line) if formula and stated[0].text.count("=") <= 1 else None
-        found = equations(((line.text, line.line) for line in self.lines), names)
-        return found[0] if len({formula for formula, _ in found}) == 1 else None
+            found = [(formula, stated[0].line)] if formula and stated[0].text.count("=") <= 1 else []
+        else:
+            found = equations(((line.text, line.line) for line in self.lines), names)
+        if len({formula for formula, _ in found}) != 1:
+            return None
+        nearby = " ; ".join(line.text for line in self.lines if 0 <= line.line - found[0][1] <= _FORMULA_LINES)
+        return None if has_further_step(nearby) else found[0]
 
     @staticmethod
     def is_in_contract(statement: Statement | Line) -> bool:
@@ -146,15 +157,38 @@ class Document:
 
     @cached_property
     def ranges(self) -> dict[str, Span]:
-        spans = {}
+        """The sizes that the operator takes, where the document fixes or bounds them."""
+        spans: dict[str, Span] = {}
+        for role, axes in (("a", "mk"), ("b", "kn")):
+            tensor = self.operands.get(role)
+            if (
+                tensor
+                and len(tensor.dims) == 2
+                and set(tensor.layouts) <= {Layout.ROW}
+                and not self.mentions("transposes")
+            ):
+                spans |= dict(_spans(", ".join(map(" = ".join, zip(axes, tensor.dims, strict=True)))))
         for said in self.said("range"):
-            for name, sizes in re.findall(r"(\w+) ?[=:∈] ?((?:[^,;=]|,(?=\d{3}))+)", said.text, re.ASCII):
-                try:
-                    spans[name.lower()] = parse_span(sizes)
-                except ValueError:
-                    continue
+            spans |= dict(_spans(said.text))
         return spans
 
 
+def _spans(text: str) -> Iterator[tuple[str, Span]]:
+    """`M = 1..8192, N = 4096`, `K ≤ 512`, `1 ≤ M ≤ 64`, `M ∈ [1, 64]`."""
+    text = re.sub(r"∈ ?\[(\w+), ?(\w+)\]", r"= \1..\2", text.replace("≤", "<=").replace("≥", ">="))
+    text = re.sub(r"(\w+) ?<= ?(\w+) ?<= ?(\w+)", r"\2 = \1..\3", text[:400])
+    for name, sizes in re.findall(r"(\w+) ?(?:[=:]|(?=[<>]=)) ?((?:[^,;、。(]|,(?=\d{3}))+)", text, re.ASCII):
+        with suppress(ValueError):
+            yield name.lower(), parse_span(sizes)
+
+
 def _chips(statements: list[Statement]) -> list[tuple[str, Target | None, int]]:
-    return [(name, target, said.line) for said in statements for name, target in find_chips(chosen_part(said.text))]
+    clauses = (
+        (clause, said.line)
+        for said in statements
+        if not said.text.startswith("[ ]")
+        for clause in re.split("[,;]", said.text)
+        if not re.search(r"(?i)[\s:(](?:no|否|×|✗)\W*$", clause)
+        and not says("unsupported", without_remarks(clause).strip())
+    )
+    return [(name, target, line) for clause, line in clauses for name, target in find_chips(chosen_part(clause))]

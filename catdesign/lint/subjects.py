@@ -9,7 +9,6 @@ from catdesign.catalog.model import Component, Parameter
 from catdesign.core.chips import Target, parse_target
 from catdesign.core.choice import Choice, Epilogue, Named
 from catdesign.core.dtypes import DType
-
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Granularity, Input, InputShape, Kind, Operand, Problem, Scale, dimension_names
 from catdesign.core.text import spelling_key

@@ -12,7 +12,20 @@ from catdesign.lint.vocabulary import says
 
 # Columns that go with any kind of table, and so do not tell which kind it is.
 _SIDE_FIELDS = frozenset(
-    {"key", "reason", "condition", "variant", "size", "dtype", "extension", "kind", "out", "class_name"}
+    {
+        "key",
+        "reason",
+        "condition",
+        "variant",
+        "size",
+        "dtype",
+        "extension",
+        "kind",
+        "out",
+        "class_name",
+        "description",
+        "cores",
+    }
 )
 _STARTS_WITH_VALUE = re.compile(
     r"[<(\[{]?[0-9]|[\w:]*[a-z0-9][A-Z]|\w+::|void|同|same|(?i:half|b?f(?:p|loat)?[0-9]|float|int[0-9])", re.ASCII
@@ -30,6 +43,8 @@ def table_statements(table: Table) -> Iterator[Statement]:
         sum(bool(fields_of(row.cells[column])) for row in table.rows) for column in range(min(2, len(headers) - 1))
     ]
     labels = max(counts, default=0)
+    has_values = any("value" in column_roles(header) for header in headers)
+    labels = labels if has_values or 3 * labels >= len(table.rows) or labels > 2 else 0
     designs = sum(
         not _SIDE_FIELDS.issuperset(fields_of(header))
         for header in headers
@@ -41,7 +56,7 @@ def table_statements(table: Table) -> Iterator[Statement]:
         yield from _by_label(table, counts.index(labels))
     elif designs or any(fields_of(header) in (("key",), ("variant",)) for header in headers):
         yield from _by_row(table)
-    elif is_under("Component selection", table.titles) or any("value" in column_roles(header) for header in headers):
+    elif has_values or is_under("Component selection", table.titles):
         yield from _by_label(table, None)
 
 
@@ -82,18 +97,14 @@ def _column(table: Table, field: str) -> int | None:
 
 
 def _value_columns(table: Table, label: int | None) -> list[int]:
+    """The column that is headed as the choice; or else each one that mostly holds values, as one branch."""
     headers = table.header.cells
-    after = [index for index in range(len(headers)) if label is None or index > label]
+    after = range(0 if label is None else label + 1, len(headers))
     for role in ("value", "component"):
-        named = [index for index in after if role in column_roles(headers[index])]
-        if named or label is None:
-            if named:
-                return named[:1]
-            continue
-    if label is None:
-        return []
-    if len(after) == 1:
-        return after
+        if named := [index for index in after if role in column_roles(headers[index])]:
+            return named[:1]
+    if label is None or len(after) == 1:
+        return [] if label is None else list(after)
     rows = [row for row in table.rows if fields_of(row.cells[label])]
     return [
         index
@@ -152,7 +163,7 @@ def _by_row(table: Table) -> Iterator[Statement]:
             yield blank._replace(fields=("key",), text=cells[condition] if condition is not None else "?")
         for index, (header, cell) in enumerate(zip(headers, cells, strict=True)):
             fields = fields_of(header)
-            if index == key or not cell or (index == variant and key is None):
+            if index == key or not cell or fields == ("cores",) or (index == variant and key is None):
                 continue
             if index == condition or (index == 0 and not fields):
                 if find_dtypes(cell) and len(table.rows) > 1 and not says("other_tensor", cell):

@@ -8,6 +8,7 @@ LABELS = {
     "op_name": "opname operatorname 算子名 算子名称",
     "class_name": "classname class opdef opdefclass opdefname opclass optype operatorclass 类名 算子类名 opdef类名",
     "formula": "formula mathematics math equation computes computation 数学公式 计算公式 公式 数学表达式 数学定义 算子公式",
+    "description": "function scenario constraints description 功能 算子功能 场景 使用场景 约束 约束条件 描述",
     "project": "useropproject deliverypath projectdir projectpath projectfolder 交付路径 交付目录 工程目录 算子目录 目录名",
     "soc": "soc targetsoc socversion chip targetchip target hardware targethardware platform targetplatform device "
     "targetdevice supportedhardware supportedchips computeunit 芯片 目标芯片 目标soc 芯片型号 硬件 目标硬件 支持硬件 平台 "
@@ -15,7 +16,8 @@ LABELS = {
     "cores": "cores cubecores aicores corecount aiccorenum 核数 cube核数 aic核数",
     "kind": "kind 算子类型",
     "catlass": "catlass catlassversion catlassrevision catlass版本",
-    "range": "shaperange sizes dimensions shape范围 形状范围 维度范围",
+    "range": "shaperange shaperanges shapes sizes dimensions problemsize problemshape supportedshapes shape范围 形状范围 维度范围 "
+    "问题规模 规模 支持形状",
     "extension": "level extension extensionlevel 扩展级别",
     "origin": "startfrom 修改起点",
     "arch": "archtag arch architecture targetarchitecture architecturetag 架构 目标架构 架构标签 硬件架构",
@@ -54,7 +56,9 @@ OPERAND_WORDS = (
 )
 OPERANDS = frozenset({"a", "b", "c", "d", "x", "bias", "out", "a_scale", "b_scale"})
 # Their value is the whole cell, or the rest of the line.
-WHOLE_VALUE = frozenset({"formula", "reason", "condition", "workspace", "size", "range", "example", "project"})
+WHOLE_VALUE = frozenset(
+    {"soc", "formula", "reason", "condition", "workspace", "size", "range", "example", "project", "description"}
+)
 COMPONENT_FIELDS = frozenset(
     {"arch", "block", "policy", "tile_copy", "epilogue", "epilogue_tile", "scheduler", "kernel", "parts", "tiles"}
 )
@@ -74,6 +78,7 @@ COLUMNS = {
     "shape": "shape dimension dimensions dims size 形状 维度 逻辑形状 维度shape",
     "layout": "layout format 布局 格式 数据格式 排布 数据排布",
     "range": "range 取值范围 范围",
+    "capacity": "capacity limit hardwarelimit 容量 上限 硬件上限 硬件容量",
 }
 
 # The spec's chapters: the titles that claim its template, and the other titles that serve as that chapter.
@@ -130,7 +135,7 @@ PATTERNS = {
     "new": r"\b(?:new|custom|our own|in-house|project-local|to be (?:written|added|implemented)|to add|contract"
     r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生|契约|改写|🔧|粒度 ?[AB]",
     "second_pass": r"second (?:pass|op|kernel|launch)|separate (?:pass|op|kernel|launch)|第二个 ?(?:kernel|算子)|单独的|独立的|二次下发",
-    "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|relu as the accumulator|fixpipe.{0,20}relu",
+    "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|fixpipe.{0,20}relu",
     "transposes": r"\btrans(?:pose)?_?[ab]\b|支持转置",
     "contract": r"\bcontract|契约|(?:custom|自定义) ?(?:tile|epilogue|kernel|component|组件)[^|]*$",
     "reused": r"\b(?:reused?|stock|existing|built-in|as is)\b|复用|现成|已有|✅",
@@ -145,6 +150,7 @@ PATTERNS = {
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",
     "input": r"\bin(?:put|tensor)?s?\b|输入|入参",
+    "sized": r"^(?:[\w ]+= ?)?(?:[0-9($]|[MN]\b|max|sizeof)",
     "other_tensor": r"^\W*(?:out|输出|bias|scale|acc|累加|[cdy](?:\b|type|_)|(?:dtype|element)_?[cdy]\b)",
     "attribute": r"\battr|属性|中间|内部|\binternal\b|\bintermediate\b",
     "otherwise": r"^(?:otherwise|else|default|always|any(?: shape)?|all(?: other)?(?: shapes)?|the rest|true|fallback"

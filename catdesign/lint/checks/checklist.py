@@ -67,12 +67,12 @@ def checklist_findings(document: Document, file_name: str, cited: list[Citation]
             "The chapter lists no TilingKey.",
             "List each key with its condition.",
         )
-    if not any(said.text.strip() for said in document.said("project")) and not any(
-        re.search(r"USER_OP_PROJECT.*/", line.text) for line in document.lines
-    ):
-        yield found(
-            DELIVERY_PATH, starts.get("Overview", 1), "The document does not state USER_OP_PROJECT.", DELIVERY_PATH.fix
-        )
+    paths = [said.text.strip() for said in document.said("project")]
+    paths = paths or [line.text for line in document.lines if re.search(r"USER_OP_PROJECT.*/", line.text)]
+    if not any(path and not says("placeholder", path) for path in paths):
+        message = "The document does not state USER_OP_PROJECT."
+        yield found(DELIVERY_PATH, starts.get("Overview", 1), message, DELIVERY_PATH.fix)
+    yield from _contracts(document)
     yield from _code(document)
     yield from _placeholders(document)
 
@@ -114,7 +114,9 @@ def _name(document: Document, file_name: str) -> Iterator[Finding]:
 
 def _tensors(document: Document, start: int) -> Iterator[Finding]:
     tensors = [tensor for tensor in document.tensors if tensor.line > start] or document.tensors
-    if len(tensors) < 2 or (not any(tensor.is_output for tensor in tensors) and "out" not in document.operands):
+    if len(tensors) < (3 if document.formula else 2) or (
+        not any(tensor.is_output for tensor in tensors) and "out" not in document.operands
+    ):
         yield found(
             IO_TABLE,
             start,
@@ -138,7 +140,9 @@ def _tensors(document: Document, start: int) -> Iterator[Finding]:
                 )
                 == 0
             ):
-                yield found(IO_TABLE, start, f"The formula names {name}, which the chapter does not list.")
+                message = f"The formula names {name}, which the chapter does not list."
+                # Any other name may be a constant.
+                yield found(IO_TABLE, start, message, None, "error" if name in ("bias", "x") else "warning")
 
 
 def _components(document: Document, start: int) -> Iterator[Finding]:
@@ -152,17 +156,26 @@ def _components(document: Document, start: int) -> Iterator[Finding]:
             yield found(
                 MISSING_SECTION, start, f"No {component} is selected.", "Add its row; write `void` if there is none."
             )
-    has_contract = any(says("contract", title.text) for line in document.lines for title in line.titles) or any(
-        says("contract", line.text[:40]) for line in document.lines
+
+
+def _contracts(document: Document) -> Iterator[Finding]:
+    """A contract is a section under such a title, or a line that starts as one."""
+    own = [mention for mention in document.strangers if says("new", mention.said.remark)]
+    custom = [fact for fact in document.facts if fact.field.startswith("custom")]
+    if not (own or custom):
+        return
+    contracts = " ".join(
+        " ".join((*(title.text for title in line.titles[1:]), line.text))
+        for line in document.lines
+        if any(says("contract", title.text) for title in line.titles if title.level != 1)
+        or says("contract", line.text[:12])
     )
-    for fact in document.facts:
-        if fact.field.startswith("custom") and not has_contract:
-            yield found(
-                MISSING_SECTION,
-                fact.said.line,
-                "This custom part has no contract.",
-                "Add a section with its name, mathematics, interface and buffers.",
-            )
+    lacking = {mention.said.line: mention.name for mention in own if mention.name not in contracts}
+    lacking = {fact.said.line: "This custom part" for fact in custom if not contracts} | lacking
+    for line, name in lacking.items():
+        fix = "Add a section headed Contract, with the part's name, mathematics, interface and buffers."
+        # The contract may describe the part without naming it.
+        yield found(MISSING_SECTION, line, f"{name} has no contract.", fix, "warning" if contracts else "error")
 
 
 def _example(document: Document, cited: list[Citation], start: int) -> Iterator[Finding]:

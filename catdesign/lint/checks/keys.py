@@ -51,7 +51,7 @@ def _repeats(entries: list[Statement]) -> Iterator[Finding]:
 
 def _coverage(document: Document, entries: list[Statement]) -> Iterator[Finding]:
     variants = {fact.said.line: fact.value for fact in document.facts if fact.field == "variant"}
-    groups: dict[object, list[_Key]] = {}
+    groups: dict[tuple[object, frozenset[tuple[str, str]]], list[_Key]] = {}
     for said in entries:
         # In a list, the condition is followed by what the branch does.
         texts = (said.text, re.split(r":|→|->|[,;] ?(?=[A-Z][a-z]|[^ -~]|use)|\(", chosen_part(said.text))[0])
@@ -60,9 +60,11 @@ def _coverage(document: Document, entries: list[Statement]) -> Iterator[Finding]
             return
         groups.setdefault((variants.get(said.line), condition.settings), []).append(_Key(said, condition.sizes))
     # A branch for all else, or one that asks fewer settings, may take what a group leaves out.
-    is_closed = len({frozenset(name for name, _ in settings) for _, settings in groups}) == 1  # type: ignore[misc]
-    for keys in groups.values():
-        if len(keys) <= MAX_KEYS:
+    is_closed = len({frozenset(name for name, _ in settings) for _, settings in groups}) == 1
+    for (_, settings), keys in groups.items():
+        if settings and [key.sizes for key in keys[:2]] == [1, 1]:
+            yield found(TILING_KEY, keys[1].said.line, f"{keys[1].name} has the same condition as {keys[0].name}.")
+        elif len(keys) <= MAX_KEYS:
             yield from _partition(document, keys, is_closed and len(entries) > 1)
 
 

@@ -121,6 +121,9 @@ def citations(document: Document) -> list[Citation]:
             or (is_reference and re.search("(?i)example|样例", text))
         ]
         names += [f"{int(match[1] or match[2]):02}" for match in _NUMBER.finditer(text) if is_reference and not names]
+        if is_labelled and not names:
+            folders = re.findall(r"examples/([a-z]\w*)/?(?![\w/.])", text, re.ASCII)
+            names = [name for name in folders if not any(h.startswith(f"examples/{name}/") for h in catalog.headers)]
         for name in names:
             if name not in cited and "cutlass" not in text.lower():
                 numbered = (example for example in catalog.examples.values() if example.name.startswith(f"{name}_"))

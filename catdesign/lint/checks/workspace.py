@@ -10,7 +10,6 @@ from catdesign.core.text import size_text
 from catdesign.lint.arithmetic import read_expression, value_of
 from catdesign.lint.reporting import found
 from catdesign.lint.subjects import Case
-from catdesign.lint.vocabulary import says
 from catdesign.rules.hazards.shapes import WORKSPACE_SIZE
 from catdesign.rules.quantities import tile_values
 from catdesign.rules.workspace import workspace
@@ -20,12 +19,10 @@ _USUAL_SIZES = (1024, 8192)
 
 
 def _stated(text: str, label: str) -> "Expr | None":
-    if says("nothing", text):
-        return 0
     head = re.split(
         r"[;。]|,(?!\d{3})(?![^()]*\))|(?<=[\w)]) ?\((?=[^ -~]|[a-z]+ [a-z])|(?<=bytes)|(?<=字节)|\. ", text, maxsplit=1
     )[0]
-    expr = read_expression(re.sub(r"^[\w ]+=(?!=)|^(?:needs?|需要|为|共)", "", head).partition("=")[0])
+    expr = read_expression(re.sub(r"^[\w ]+=(?!=)", "", head).partition("=")[0])
     # A bare `M * N` may count elements.
     counts_bytes = re.search(r"(?i)\d|sizeof|byte|字节", f"{head} {label}")
     return expr if counts_bytes else None

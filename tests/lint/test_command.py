@@ -1,0 +1,129 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from catdesign.lint.linting import MAX_BYTES
+from tests.lint.styles import PLAIN, chinese_prose, spec_form, tiles, written
+
+RIGHT = written(spec_form, PLAIN)
+WRONG = written(spec_form, PLAIN | tiles(128, 256, 512, 64))
+L1_ROW = next(line for line in WRONG.split("\n") if "L1TileShape" in line)
+L1_LINE = WRONG.split("\n").index(L1_ROW) + 1
+
+
+def save(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def codes(result):
+    return [[finding["code"] for finding in report["findings"]] for report in result.json]
+
+
+def test_text_shows_the_place_the_source_the_fix_and_what_was_checked(cli):
+    result = cli("lint", save("design.md", WRONG))
+    assert result.status == 1
+    for part in (
+        f"design.md:{L1_LINE}: error[tile-limits]",
+        L1_ROW,
+        "= fix:",
+        "L1 128x256x512",
+        "checked:",
+        "1 error,",
+    ):
+        assert part in result.out
+
+
+def test_folders_are_searched_without_hidden_ones_or_a_catlass_clone(cli):
+    for name in ("ops/a/design.md", "ops/b/NOTES.MD", "ops/.git/x.md", "ops/catlass/README.md", "ops/a/notes.txt"):
+        save(name, RIGHT)
+    Path("ops/catlass/include/catlass").mkdir(parents=True)
+    result = cli("lint", "ops", "ops/a/design.md", "--format", "json")
+    assert [Path(report["path"]).name for report in result.json] == ["design.md", "NOTES.MD"]
+    assert (result.status, codes(result)) == (0, [[], []])
+
+
+def test_an_empty_folder_is_no_success(cli):
+    Path("empty").mkdir()
+    assert cli("lint", "empty").status == 2
+
+
+def test_unreadable_files_are_reported_and_the_rest_is_checked(cli):
+    Path("binary.md").write_bytes(bytes(range(256)) * 8)
+    files = ("missing.md", "binary.md", save("huge.md", "x" * (MAX_BYTES + 1)), save("design.md", WRONG))
+    result = cli("lint", *files, "--format", "json", "--select", "tile-limits")
+    assert (result.status, codes(result)) == (2, [["bad-input"]] * 3 + [["tile-limits"]])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("gbk", "\n"), ("utf-8", "\r")]
+)
+def test_files_as_people_save_them(cli, encoding, newline):
+    text = written(chinese_prose, PLAIN | tiles(128, 256, 512, 64))
+    Path("other.md").write_bytes(text.replace("\n", newline).encode(encoding))
+    clean, other = cli("lint", save("clean.md", text), "other.md", "--format", "json").json
+    assert clean["findings"] and other | {"path": "clean.md"} == clean
+
+
+def test_select_and_ignore(cli):
+    save("design.md", WRONG.replace("CatlassDemo", "Demo"))
+    assert codes(cli("lint", "design.md", "--format", "json", "--select", "op-name")) == [["op-name"]]
+    assert cli("lint", "design.md", "--ignore", "OP_NAME, tile-limits").status == 0
+    mistyped = cli("lint", "design.md", "--ignore", "tile-limit")
+    assert (mistyped.status, "tile-limits?" in mistyped.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (WRONG.replace(L1_ROW, L1_ROW + " <!-- catdesign: ignore tile-limits -->"), 0),
+        (WRONG.replace(L1_ROW, L1_ROW + " <!-- catdesign: ignore op-name -->"), 1),
+        (WRONG + "\n<!-- catdesign: ignore tile-limits -->\nText.", 1),
+        (WRONG + "\n<!-- catdesign: ignore-file op-name, tile-limits -->", 0),
+        ("<!-- catdesign: ignore -->\n\n- Kernel: `NoSuchMatmul`", 0),
+    ],
+    ids=["same line", "other code", "other line", "whole file", "next line"],
+)
+def test_suppression(cli, text, status):
+    assert cli("lint", save("design.md", text)).status == status
+
+
+def test_strict_fails_on_warnings(cli):
+    save("design.md", RIGHT + "\nL1 = 2×128×256×2 = 1 KB")
+    assert (cli("lint", "design.md").status, cli("lint", "design.md", "--strict").status) == (0, 1)
+    assert cli("lint", save("design.md", RIGHT), "--strict").status == 0
+
+
+def test_github_annotations_escape_their_fields(cli):
+    [line] = cli("lint", Path(save("a,b.md", WRONG)).absolute(), "--format", "github").out.splitlines()
+    assert line.startswith(f"::error file=a%2Cb.md,line={L1_LINE},title=tile-limits::")
+
+
+def test_sarif(cli):
+    [run] = json.loads(cli("lint", save("my design.md", WRONG), "--format", "sarif").out)["runs"]
+    [result], [rule] = run["results"], run["tool"]["driver"]["rules"]
+    assert (result["ruleId"], rule["id"], result["level"]) == ("tile-limits", "tile-limits", "error")
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "my%20design.md"},
+        "region": {"startLine": L1_LINE},
+    }
+
+
+def test_control_characters_do_not_reach_the_terminal(cli):
+    result = cli("lint", save("design.md", "#\n\n- Kernel: `NoSuchMatmul` \x07\x1b]0;title\x07"))
+    assert "NoSuchMatmul" in result.out
+    assert not {"\x1b", "\x07"} & set(result.out)
+
+
+def test_a_design_is_checked_against_the_given_release(cli, catlass_git):
+    save("design.md", "- Epilogue Tile: `TileElemWiseSwish`")
+    statuses = [cli("lint", "design.md", "--catlass", catlass_git, "--ref", ref).status for ref in ("v1.2.2", "v1.6.3")]
+    assert statuses == [0, 1]
+
+
+def test_the_pre_commit_hook_runs_this_command():
+    [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
+    assert hook["entry"] == "catdesign lint"

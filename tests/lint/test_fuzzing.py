@@ -1,0 +1,64 @@
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catdesign.lint.branches import MAX_BRANCHES
+from catdesign.rules.checks import all_hazards
+from tests.lint.styles import RIGHT, STYLES, WRONG, written
+
+DESIGNS = [*RIGHT.values(), *(design for design, _ in WRONG.values())]
+PIECES = st.sampled_from(
+    [
+        *"|`<>()[]{}=:;,/×*#-~\\\n 0²٣，。",
+        "\n\n",
+        "```",
+        "<!--",
+        "<table><tr><td>",
+        "L1",
+        "L0",
+        "同",
+        "void",
+        "新增",
+        "99999999999",
+    ]
+    + [
+        "TilingKey 1",
+        "M <= 0",
+        "M / 0",
+        "max(1)",
+        "int4",
+        "e8m0",
+        "uint64",
+        "zN",
+        "EpilogueVisitor",
+        "KernelGemvAiv",
+        "MmadMx<>",
+    ]
+)
+EDITS = st.lists(st.tuples(st.integers(0, 10_000), st.integers(0, 3), PIECES | st.text(max_size=3)), max_size=12)
+
+
+def assert_is_a_report(report, text):
+    for finding in report.findings:
+        assert finding.code in all_hazards()
+        assert 1 <= finding.line <= text.count("\n") + 1
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(STYLES), st.sampled_from(DESIGNS), EDITS, st.booleans())
+def test_damaged_documents_are_still_read(lint, style, design, edits, strict):
+    words = re.findall(r"\w+|.", written(style, design), re.DOTALL)
+    for place, count, piece in edits:
+        words[place % len(words) : place % len(words) + count] = [piece]
+    assert_is_a_report(lint("".join(words), strict), "".join(words))
+
+
+@given(st.lists(PIECES, max_size=60).map("".join), st.booleans())
+def test_noise(lint, text, strict):
+    assert_is_a_report(lint(text, strict), text)
+
+
+def test_too_many_configurations_are_said_to_be_unchecked(lint):
+    rows = "".join(f"| 16x16x{16 * (row + 1)} |\n" for row in range(MAX_BRANCHES + 2))
+    assert any(f.code == "not-checked" and f.severity == "warning" for f in lint(f"| L1 |\n|-|\n{rows}").findings)
