@@ -8,6 +8,7 @@ from catdesign.core.choice import Named
 from catdesign.core.dtypes import DType
 from catdesign.core.findings import Finding, errors_in
 from catdesign.core.geometry import Tile
+from catdesign.core.problem import Scale
 from catdesign.rules.checks import Subject, run_checks
 from catdesign.rules.fusion import stages
 from catdesign.rules.fusion.lowering import lower
@@ -244,3 +245,21 @@ def test_older_releases_get_their_own_parts(catlass_git):
     assert (choice.epilogue.tiles, choice.epilogue.custom) == (("TileElemWiseSwish",), False)
     oldest = load_catalog(catlass_git, "v1.1.0")
     assert lower(request("gelu_tanh(a @ b)"), recipe_for("MatmulEpilogue"), oldest).extension == "block_epilogue"
+
+
+def test_group_scales_take_an_fp32_bias_and_bound_the_tile():
+    wanted = w8a8("a @ b + bias", A5, out="fp16", bias="fp32")
+    wanted = wanted._replace(
+        a=wanted.a._replace(scale=Scale("group", DType.FP32, 64)),
+        b=wanted.b._replace(scale=Scale("block", DType.FP32, 64)),
+    )
+    fusion = lower(wanted, stage_recipe(stages.PER_GROUP, "Ascend950", "k_step"), catalog())
+    assert fusion.extension == "none" and trial(fusion).matches
+    assert fusion.fits(np.array([256, 256]), np.array([128, 256])).tolist() == [True, False]
+
+
+def test_a_quantised_output_takes_only_the_plain_product():
+    plain = request("a @ b", A5, "bf16", "fp8_e4m3 row tensor fp32")
+    recipe = stage_recipe(stages.QUANTISE, "Ascend950", "none")
+    assert applied(lower(plain, recipe, catalog())).dtype_c is DType.BF16
+    assert lower(plain._replace(formula=request("relu(a @ b)").formula), recipe, catalog()).code == "epilogue-ignored"
