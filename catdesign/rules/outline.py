@@ -52,8 +52,9 @@ _ANY_CHIP = Text(
     "设计已按 {counts} 个 AIC 核检查，耗时估计基于 {chip}。",
 )
 _ALIGNED_SAMPLES = Text(
-    "Ranged row lengths were timed at multiples of 16; other sizes are right, and may be slower.",
-    "可变的行长只在 16 的倍数上估计了耗时，其他取值结果正确，但可能更慢。",
+    "A ranged N or K was timed at round sizes. Other sizes are right, and lose more time than the samples show, "
+    "most of all where a row is no multiple of 512 bytes.",
+    "可变的 N、K 只在规整的取值上估计了耗时。其他取值结果正确，但性能损失大于采样所示，行长不是 512 字节整数倍时尤为明显。",
 )
 _OPEN = Text(
     "{names} may be any size below 2^32; tiles are tuned for sizes up to {end}.",
@@ -63,6 +64,16 @@ _SUM_ORDER = Text(
     "The order of summation over K may differ between keys and core counts. Set `fixed_sum_order` to forbid that.",
     "K 方向的累加顺序可能随分支和核数变化；如不允许，请设置 `fixed_sum_order`。",
 )
+_GROUP_SIZES = {
+    False: Text(
+        "Tiles and estimates assume that the {count} groups are equal; other splits are right, and may be slower.",
+        "切块和耗时估计假设 {count} 个分组大小相同；其他划分结果正确，但可能更慢。",
+    ),
+    True: Text(
+        "The ranges of M, N and K hold for each group; estimates give all {count} groups the same shape.",
+        "M、N、K 的范围针对单个分组；耗时估计假设 {count} 个分组的 Shape 相同。",
+    ),
+}
 UNCHECKED = (
     Text(
         "Synchronisation between pipes and between cores: the simulator runs the steps in order.",
@@ -164,6 +175,8 @@ def assumptions(request: Request, selections: Sequence[Selection]) -> Iterator[T
         yield _OPEN.fill(names=", ".join(RUN_TIME_NAMES[name] for name in open_names), end=end)
     if not (problem.dims["n"].is_fixed and problem.dims["k"].is_fixed):
         yield _ALIGNED_SAMPLES
+    if problem.group:
+        yield _GROUP_SIZES[problem.group.axis == "free"].fill(count=problem.group.count)
     reordered = any(pick.subject.plan.flow.shuffle_k or pick.ranking.option.recipe.kernel.splits_k for pick in picks)
     if reordered and not problem.a.dtype.is_integer:
         yield _SUM_ORDER

@@ -1,0 +1,153 @@
+"""Whole-process time and peak memory of every command and family, at usual size and at ten times that.
+
+Times are multiples of importing the required packages, measured in turn with each job.
+Run from the checkout: python -m benchmarks.speed CATLASS_CLONE [WORD ...]   (only the jobs that contain a WORD)
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice, product
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+CATDESIGN = Path(sys.executable).with_name("catdesign")
+FLOOR = [sys.executable, "-c", "import typer, rich.console, jinja2, pydantic, numpy"]
+REPEATS = 3
+
+
+class Job(NamedTuple):
+    name: str
+    arguments: list[object]
+    cold: bool = False
+
+
+def run(command: list[object], folder: Path) -> tuple[float, float]:
+    """Seconds and peak MB."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    environment["XDG_CACHE_HOME"] = str(folder / "cache")
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), env=environment, cwd=folder, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in ((0, 1) if "--cases" in command else (0,)):
+        raise SystemExit(f"failed: {' '.join(map(str, command[:8]))}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def answers(folder: Path, name: str, shape: dict[str, object], **more: object) -> Path:
+    operand = {"dtype": "bf16", "layout": "row"}
+    request = {"op_name": f"catlass_{name}", "soc": "910B3", "a": operand, "b": operand, "out": {"dtype": "bf16"}}
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{name}.answers.json"
+    path.write_text(json.dumps(request | {"shape": {"m": 777, "n": 5120, "k": 13824} | shape} | more))
+    return path
+
+
+def cases(folder: Path, count: int) -> Path:
+    policies = ("MmadAtlasA2Pingpong<true>", "MmadAtlasA2Preload<false>", "MmadPingpong<AtlasA2>")
+    edges = range(16, 513, 16)
+    space = product(edges, (64, 128, 256, 512), edges, policies, ("fp16", "bf16", "fp32"), ("row", "col", "zN"))
+    rows = (
+        f"AtlasA2,{policy},{dtype},row,{dtype},{layout},{dtype},{m}x{n}x{k},{m}x{n}x64\n"
+        for m, k, n, policy, dtype, layout in islice(space, 0, None, max(1, 100_000 // count))
+    )
+    path = folder / f"cases_{count}.csv"
+    path.write_text("arch,policy,dtype_a,layout_a,dtype_b,layout_b,dtype_c,l1,l0\n" + "".join(islice(rows, count)))
+    return path
+
+
+def long_document(folder: Path, line_count: int) -> Path:
+    notes = cycle(["", "A remark on `BasicMatmul` and its tiles.", "", "| Run | Time |", "|---|---|", "| 1 | 2 us |"])
+    lines = (ROOT / "examples/generated/design_catlass_linear.md").read_text(encoding="utf-8").splitlines()
+    path = folder / "long" / "design_catlass_linear.md"
+    path.parent.mkdir()
+    path.write_text("\n".join([*lines, "", "## Notes", *islice(notes, line_count - len(lines))]), encoding="utf-8")
+    return path
+
+
+def trees(folder: Path, clone: Path) -> tuple[Path, Path]:
+    """A plain copy of v1.6.3, and one with nine renamed copies of every header and example beside them."""
+    plain, large = folder / "plain", folder / "large"
+    subprocess.run(["git", "-C", clone, "archive", "-o", folder / "tree.tar", "v1.6.3"], check=True)
+    shutil.unpack_archive(folder / "tree.tar", plain)
+    shutil.copytree(plain, large)
+    for copy in range(1, 10):
+        for header in (plain / "include/catlass").rglob("*.hpp"):
+            path = large / "include" / f"copy{copy}" / header.relative_to(plain / "include/catlass")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(header.read_bytes().replace(b"Catlass", b"Copy%d" % copy))
+        for example in (plain / "examples").glob("[0-9]*"):
+            shutil.copytree(example, large / "examples" / f"{copy}{example.name}_copy")
+    return plain, large
+
+
+def jobs(folder: Path, clone: Path) -> Iterator[Job]:
+    source = ["--catlass", clone, "--ref", "v1.6.3"]
+
+    def new(*files: Path, catlass: list[object] = source) -> list[object]:
+        return ["new", *(word for file in files for word in ("--answers", file)), "--out", "out", "--force", *catlass]
+
+    one, plain, large = answers(folder, "one", {}), *trees(folder, clone)
+    yield Job("--help", ["--help"])
+    yield Job("new", new(one))
+    yield Job("new, built-in catalog", new(one, catlass=[]))
+    yield Job("new, working tree", new(one, catlass=["--catlass", plain]))
+    yield Job("new, tenfold tree", new(one, catlass=["--catlass", large]))
+    yield Job("new, cold", new(one), cold=True)
+    yield Job("new, cold, tenfold tree", new(one, catlass=["--catlass", large]), cold=True)
+    yield Job("new, M ranged", new(answers(folder, "range", {"m": "1..16384"})))
+    yield Job("new, M, N and K ranged", new(answers(folder, "ranges", dict.fromkeys("mnk", "1..16384"))))
+    yield Job("new, dimensions near 2^31", new(answers(folder, "huge", {"m": 2**31 - 1, "n": 4096, "k": 2**31 - 9})))
+    group = {"count": 1024, "axis": "m", "list": "cumsum", "dtype": "int64"}
+    yield Job("new, 1,024 groups", new(answers(folder, "experts", {"m": "1..262144"}, kind="grouped", group=group)))
+    for path in sorted((ROOT / "examples").glob("*.answers.yaml")):
+        yield Job(f"new, {path.name.removesuffix('.answers.yaml')}", new(path))
+    for count in (100, 1000):
+        for index in range(count):
+            answers(folder / f"batch{count}", f"op{index}", {"m": 37 * index + 1})
+        yield Job(f"new, {count:,} answer files", new(folder / f"batch{count}"))
+    yield Job("lint", ["lint", ROOT / "examples/generated/design_catlass_linear.md", *source])
+    yield Job("lint, 10,000 lines", ["lint", long_document(folder, 10_000), *source])
+    yield Job("sim", ["sim", "--example", "27", "-m", 4096, "-n", 4096, "-k", 4096, *source])
+    yield Job(
+        "sim --execute, 1024^3", ["sim", "--example", "27", "-m", 1024, "-n", 1024, "-k", 1024, "--execute", *source]
+    )
+    for count in (2000, 100_000):
+        yield Job(f"sim, {count:,} cases", ["sim", "--cases", cases(folder, count), "--format", "json", *source])
+    yield Job("tune", ["tune", "--answers", one, *source])
+    yield Job("calibrate", ["calibrate", ROOT / "benchmarks/latency/catlass_times.csv", "--force", *source])
+    yield Job("catalog list", ["catalog", "list", *source])
+    yield Job("catalog show", ["catalog", "show", "MmadAtlasA2Pingpong", *source])
+    yield Job("catalog examples", ["catalog", "examples", *source])
+    yield Job("catalog diff", ["catalog", "diff", "v1.5.0", "v1.6.3", "--catlass", clone])
+    yield Job("layout", ["layout", "zN", 32, 32])
+    yield Job("explain", ["explain", "tile-limits"])
+    yield Job("schema", ["schema"])
+
+
+def measure(job: Job, folder: Path) -> tuple[float, float]:
+    command, ratios = [CATDESIGN, *job.arguments], []
+    run(command, folder)
+    for _ in range(REPEATS):
+        if job.cold:
+            shutil.rmtree(folder / "cache")
+        seconds, peak = run(command, folder)
+        ratios.append(seconds / run(FLOOR, folder)[0])
+    return statistics.median(ratios), peak
+
+
+if __name__ == "__main__":
+    clone, *words = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as scratch:
+        print("| Job | Import floors | Peak MB |\n|---|---|---|")
+        for job in jobs(Path(scratch), Path(clone).resolve()):
+            if not words or any(word in job.name for word in words):
+                print("| {} | {:.1f} | {:.0f} |".format(job.name, *measure(job, Path(scratch))), flush=True)
