@@ -82,7 +82,8 @@ LOOP_CALL = Text(
 LOOP_KEEPS = Text(
     "Keep the call operator, the type aliases and `UpdateParams`, which the kernel uses. Where the stock block writes "
     "zeros for an empty K, run the instructions with `acc` = 0 instead.",
-    "保留 Kernel 用到的调用接口、类型别名和 `UpdateParams`。原 Block 在 K 为 0 时直接写零，此处改为以 `acc` = 0 执行指令。",
+    "保留 Kernel 用到的调用接口、类型别名和 `UpdateParams`。"
+    "原 Block 在 K 为 0 时直接写零，此处改为以 `acc` = 0 执行指令。",
 )
 LOOP_PIECES = Text(
     "Walk each L1 tile in pieces of {rows} x {columns}, which the two vector cores take in turn. For each piece, copy "
