@@ -69,7 +69,7 @@ def _rows(path: Path, lines: Sequence[str], header_index: int, delimiter: str, h
                 raise csv.Error("a quote here is never closed")
             cells = [cell.strip() for cell in written]
             # Files joined with `cat` repeat the header.
-            if not any(cells) or cells[0].startswith("# ") or written == written_header:
+            if not any(cells) or cells[0].startswith(("# ", "```")) or written == written_header:
                 continue
             fault = None
             if any(cells[len(header) :]):

@@ -10,14 +10,21 @@ _NUMBER = (
     r"\+?(?P<whole>0|[1-9][0-9]{0,19}|[1-9][0-9]{0,2}(?:[,_' ][0-9]{3}){1,6})"
     r"(?:\.(?P<fraction>[0-9]{1,9}))? ?(?:(?P<unit>[km])i?)?"
 )
+_SCIENTIFIC = r"^([1-9])\.?([0-9]*)e\+?([0-9]{1,2})$"
 _RANGE_MARK = r" ?(?:\.{2,3}|。{2,3}|[~〜–—-]|\bto\b|到|至) ?"
 _OPEN_WORDS = frozenset({"open", "any", "dynamic", "-1", "*", "?", "动态", "任意"})
+
+
+def _written_out(number: re.Match[str]) -> str:
+    """Only if every digit is shown: a spreadsheet saves 1048576 as 1.04858E+06."""
+    first, rest, exponent = number[1], number[2], int(number[3])
+    return first + rest[:exponent] if len(rest) >= exponent and not rest[exponent:].strip("0") else number[0]
 
 
 def parse_size(spelling: str, least: int = 1, most: int = MAX_DIMENSION) -> int:
     """`k` is 1024 and `M` is 1024 k, as in context lengths. Raises ValueError with the cause."""
     shown = spelling[:40]
-    match = re.fullmatch(_NUMBER, ascii_form(spelling).lower())
+    match = re.fullmatch(_NUMBER, re.sub(_SCIENTIFIC, _written_out, ascii_form(spelling).lower()))
     if not match:
         raise ValueError(f"'{shown}' is not a size; write a whole number such as 4096 or 4k")
     whole, fraction = re.sub(r"\D", "", match["whole"]), match["fraction"] or ""

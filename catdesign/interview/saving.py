@@ -47,7 +47,10 @@ def _plain(value: Any) -> Any:
 
 
 def answers_text(answers: Answers, folder: Path) -> str:
-    written = {key: value if key in FREE_TEXT_KEYS else _plain(value) for key, value in stated(answers).items()}
+    written = {
+        key: answers.file.at(key) if key in FREE_TEXT_KEYS else _plain(value) for key, value in stated(answers).items()
+    }
+    written = {key: value for key, value in written.items() if value is not None}
     if (profile := answers.file.calibration) and not Path(profile).expanduser().is_absolute():
         origin = answers.path.parent if answers.path else Path()
         written["calibration"] = Path(os.path.relpath(origin / profile, folder)).as_posix()

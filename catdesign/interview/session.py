@@ -86,6 +86,8 @@ class Interview:
                 result = design(to_request(self.state.answers), self.state.offers.catalog)
             except InputError as error:
                 # Every answer has been validated, which leaves the file that `calibration` names.
+                if self.state.answers.file.calibration is None:
+                    raise
                 self.terminal.say(neutral(str(error)), "red")
                 self._ask(about_key("calibration"), is_change=True)
                 continue

@@ -9,7 +9,7 @@ from catdesign.core.text import Text, spelling_key
 from catdesign.request.answers import Answers
 from catdesign.request.requirements import OPERANDS
 from catdesign.request.values import did_you_mean
-from catdesign.rules.cases import find_example, own_tiling_kind, read_case
+from catdesign.rules.cases import find_example, has_graph, own_tiling_kind, read_case
 from catdesign.rules.recipes import tables
 
 UNSCALED = {f"{operand}.scale.per": "none" for operand in OPERANDS}
@@ -68,7 +68,8 @@ def example_answers(name: str, catalog: Catalog) -> dict[str, Any]:
     if kind:
         return {"kind": kind, "pin.example": example.name}
     subject = read_case({"example": example.name}, catalog)
-    known = {key: value for key, value in _operator(subject.problem).items() if key not in subject.unknown}
+    unknown = subject.unknown | ({"formula"} if has_graph(subject.choice) else set())
+    known = {key: value for key, value in _operator(subject.problem).items() if key not in unknown}
     return known | {"pin.example": example.name}
 
 

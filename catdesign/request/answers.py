@@ -166,8 +166,10 @@ def _unknown_key(typed: str, section: str) -> str:
 def _from_tree(tree: Mapping[str, Any], path: Path | None, keep_empty: bool = False) -> Answers:
     written: dict[str, Any] = {}
     seen: dict[str, int | None] = {}
-    strays = []
+    strays: list[Stray] = []
     for entry in _entries(tree, ""):
+        if len(strays) == MAX_FAULTS_SHOWN:
+            break
         if isinstance(entry, Stray):
             strays.append(entry)
             continue

@@ -1,5 +1,6 @@
 """The answer file. Any key may be absent here, as an interview fills them in; `requirements` says what is needed."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, get_args
@@ -50,7 +51,7 @@ def _numbers_text(raw: Any) -> Any:
 
 
 _SIZE = number()
-_PROSE = Form(one(values.read_prose), "free text")
+_PROSE = Form(one(values.read_prose, math.inf), "free text")
 _PATH = Form(one(values.read_path), "a path")
 _DTYPES = Form(several(parse_dtype), "a dtype, or a list", tuple(map(str, DType)), is_list=True)
 _LAYOUTS = Form(several(parse_layout), "a layout, or a list", tuple(map(str, Layout)), is_list=True)

@@ -70,7 +70,7 @@ def why_unused(key: str, file: AnswerFile) -> str | None:
     kind = file.kind or "matmul"
     section, _, rest = key.partition(".")
     kinds = next((kinds for start, kinds in _ONLY_FOR.items() if key.startswith(start)), None)
-    if kinds and kind not in kinds:
+    if kinds and kind not in kinds and not (kind == "symm" and file.at(key) is False):
         return f"does not apply to kind {kind}; remove it, or set kind to {' or '.join(kinds[:3])}"
     if section == "shape" and rest not in dimension_names(kind):
         return f"kind {kind} has the dimensions {', '.join(dimension_names(kind))}; remove it, or change kind"

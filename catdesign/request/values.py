@@ -11,6 +11,7 @@ from catdesign.core.sizes import parse_size
 from catdesign.core.text import ascii_form, nearest, spelling_key
 
 FORMAT_VERSION = 1
+MAX_LENGTH = 2000  # of any value but free text
 MAX_LIST = 16
 MAX_TYPICAL = 64
 T = TypeVar("T")
@@ -26,21 +27,27 @@ class Form(NamedTuple):
     is_list: bool = False  # a list of such values is accepted too
 
 
-def one(parse: Callable[[str], T]) -> Callable[[Any], T]:
+def _short(text: str, most: float = MAX_LENGTH) -> str:
+    if len(text) > most:
+        raise ValueError(f"is longer than {most} characters; shorten it")
+    return text
+
+
+def one(parse: Callable[[str], T], most: float = MAX_LENGTH) -> Callable[[Any], T]:
     def read(raw: Any) -> T:
         if not isinstance(raw, str):
             raise ValueError("takes one value here; write a range as 1..8192, and quote text that starts with [ or {")
-        return parse(raw)
+        return parse(_short(raw, most))
 
     return read
 
 
 def several(parse: Callable[[str], T], separators: str = "[,/|、]") -> Callable[[Any], tuple[T, ...]]:
     def read(raw: Any) -> tuple[T, ...]:
-        items = re.split(separators, ascii_form(raw).strip("()[]")) if isinstance(raw, str) else raw
+        items = re.split(separators, ascii_form(_short(raw)).strip("()[]")) if isinstance(raw, str) else raw
         if not (isinstance(items, list) and 1 <= len(items) <= MAX_LIST and all(isinstance(i, str) for i in items)):
             raise ValueError(f"takes one value or a list of up to {MAX_LIST}")
-        return tuple(parse(item.strip()) for item in items)
+        return tuple(parse(_short(item).strip()) for item in items)
 
     return read
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from catdesign.catalog.catalog import Catalog
 from catdesign.catalog.model import ComponentKind, Example, Setup
 from catdesign.core.chips import Target, parse_target
-from catdesign.core.choice import Choice, Named, parse_named
+from catdesign.core.choice import Choice, Epilogue, Named, parse_named
 from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
@@ -33,6 +33,7 @@ from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import complete
 from catdesign.rules.fusion.implied import stock_formula
+from catdesign.rules.fusion.stages import VISITOR
 from catdesign.rules.patterns import Pattern
 from catdesign.rules.pins import resolve_pin
 from catdesign.rules.recipes import Recipe, tables
@@ -104,6 +105,10 @@ def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
 def has_empty_tile(choice: Choice) -> bool:
     """The headers can judge such a tile; nothing else can work with it."""
     return 0 in (*(choice.l1 or ()), *(choice.l0 or ()))
+
+
+def has_graph(choice: Choice) -> bool:
+    return choice.epilogue is not None and choice.epilogue.policy.name == VISITOR
 
 
 def shape_of(subject: Subject) -> Shape | None:
@@ -182,6 +187,9 @@ def _choice(row: Row, setup: Setup, example: Example | None) -> Choice:
     given |= {name: row[name].name for name in ("kernel", "block", "scheduler") if name in row}
     if "policy" in row and stock.policy and row["policy"].name != stock.policy.name:
         stock = stock._replace(block=None, tile_copy=None if not stock.store_relu else stock.tile_copy)
+    if "formula" in row and has_graph(stock):
+        # The example's nodes and compute length are those of its own formula.
+        stock = stock._replace(epilogue=stock.epilogue and Epilogue(stock.epilogue.policy))
     swizzle = row.get("swizzle")
     if swizzle is None and "scheduler" in row and "".join(row["scheduler"].args).isdigit():
         swizzle = parse_swizzle("x".join([*row["scheduler"].args, "0"][:2]))

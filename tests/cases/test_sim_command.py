@@ -58,6 +58,23 @@ def test_execution(cases):
     assert result.status == 1
 
 
+def test_a_visitor_graph_is_built_for_the_row_s_formula(cli):
+    options = [
+        "--example",
+        "64",
+        "--dtype",
+        "bf16",
+        "--formula",
+        "sigmoid(a @ b + bias) * x",
+        *SHAPE,
+        "--format",
+        "json",
+    ]
+    entry = cli("sim", *options, "--execute").json
+    assert (entry["matches"], errors(entry)) == (True, set())
+    assert errors(cli("sim", *options, "--compute-length", "16k").json) == {"visitor-ub"}
+
+
 def test_a_bad_row_has_its_own_entry_and_stops_nothing(cases):
     result = cases(
         "My cases\n\nID;Example;SoC;M;N;K\n"

@@ -8,7 +8,9 @@ from catdesign.core.geometry import MAX_DIMENSION, Span
 from catdesign.core.sizes import parse_size, parse_span
 
 
-@pytest.mark.parametrize("spelling", ["4096", "4k", "4K", "4 Ki", "4,096", "4_096", "4 096", "４，０９６", "4096.0"])
+@pytest.mark.parametrize(
+    "spelling", ["4096", "4k", "4K", "4 Ki", "4,096", "4_096", "4 096", "４，０９６", "4096.0", "4.0960E+03"]
+)
 def test_spellings_of_a_size(spelling):
     assert parse_size(spelling) == 4096
 

@@ -12,56 +12,14 @@ from catdesign.core.problem import Kind
 from catdesign.interview import saving
 from catdesign.interview.menus import State, read_shape
 from catdesign.interview.offers import Offers
-from catdesign.interview.prompts import Terminal
 from catdesign.interview.questions import operator_questions
-from catdesign.interview.session import run_interview
 from catdesign.interview.starts import starting_answers
 from catdesign.request.answers import Answers, load_request, read_answers
 from catdesign.request.requirements import needed_keys
+from tests.interview.scripts import CTRL_C, NAMED, answers_of
 
-CTRL_C = "\x03"
-NAMED = "op_name=catlass_mm soc=910B3 lang=en"
 FP16 = f"{NAMED} a.dtype=fp16 b.dtype=fp16 out.dtype=fp16 a.layout=row b.layout=row formula=a@b"
 SIZED = "shape.m=64 shape.n=64 shape.k=64"
-
-
-def answers_of(settings):
-    return Answers().with_settings(settings.split())
-
-
-class Script:
-    """Each step is typed text, the start of a menu entry, or None for what is offered."""
-
-    def __init__(self, folder):
-        self.folder, self.steps, self.prompts, self.menus = folder, [], [], {}
-
-    def run(self, settings, *steps, force=False):
-        self.steps = list(steps)
-        answers = answers_of(settings) if isinstance(settings, str) else settings
-        design = run_interview(answers, builtin_catalog(), self.folder, force)
-        assert not self.steps
-        return design
-
-    def type(self, prompt, default="", *_):
-        self.prompts.append(prompt.en)
-        assert self.steps, f"also asked: {prompt.en}"
-        step = self.steps.pop(0)
-        if step == CTRL_C:
-            raise KeyboardInterrupt
-        return default if step is None else step
-
-    def choose(self, prompt, labels, default=0):
-        menu = self.menus[prompt.en] = [label.en for label in labels]
-        step = self.type(prompt, menu[default])
-        return next(index for index, label in enumerate(menu) if label.startswith(step))
-
-
-@pytest.fixture
-def script(monkeypatch, tmp_path):
-    script = Script(tmp_path)
-    monkeypatch.setattr(Terminal, "choose", script.choose)
-    monkeypatch.setattr(Terminal, "type", script.type)
-    return script
 
 
 @pytest.mark.parametrize("kind", get_args(Kind))

@@ -92,6 +92,7 @@ UNUSABLE = {
     "more than 20000 values": LAUGHS,
     "no complete anchor": "a: &a [*a]",
     "limit of 256 KiB": CLEAN + "#" * 300_000,
+    "longer than 2000": CLEAN.replace("row}", "row, scale: {size: 1" + " " * 200_000 + "a}}"),
     "several YAML documents": f"{CLEAN}---\n{CLEAN}",
     "is not an answer file": "- a\n- b\n",
     "control character": "a: \x07",

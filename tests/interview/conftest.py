@@ -1,0 +1,12 @@
+import pytest
+
+from catdesign.interview.prompts import Terminal
+from tests.interview.scripts import Script
+
+
+@pytest.fixture
+def script(monkeypatch, tmp_path):
+    script = Script(tmp_path)
+    monkeypatch.setattr(Terminal, "choose", script.choose)
+    monkeypatch.setattr(Terminal, "type", script.type)
+    return script

@@ -1,0 +1,106 @@
+"""Each family's questions follow from recipe rows. These are made up, so that the tests hold as the tables grow."""
+
+import pytest
+
+from catdesign.core.dtypes import DType
+from catdesign.core.errors import Refusal
+from catdesign.core.findings import Finding
+from catdesign.core.problem import Attention, Conv, Group, Scale, Structure
+from catdesign.core.text import neutral
+from catdesign.interview import offers, session
+from catdesign.rules.patterns import Form, parse_pattern
+from catdesign.rules.recipes import tables
+from tests.interview.scripts import NAMED
+
+ROWS = [
+    ("matmul", "int8 | row | token fp32 bf16; int8 | row zN | channel fp32 bf16; bf16", {}),
+    ("matmul", "fp16; int8 | row | tensor fp16 zero_point; fp16", {}),
+    ("matmul", "fp8_e4m3 | row | group fp32 128; fp8_e4m3 | col | block fp32 128; bf16", {}),
+    ("grouped", "bf16; bf16 | row col; bf16", {"group.axis": ("m",), "group.list": ("cumsum",)}),
+    ("grouped", "fp16; fp16; fp16", {"group.axis": ("free",)}),
+    ("trmm", "fp32; fp32; fp32", {"structure.unit_diagonal": (False,)}),
+]
+
+
+class DesignedError(Exception):
+    pass
+
+
+@pytest.fixture
+def problem_of(script, monkeypatch):
+    recipes = [
+        tables()
+        .recipes[0]
+        ._replace(arch="AtlasA2", kind=kind, forms=(Form(*map(parse_pattern, form.split(";"))),), when=when)
+        for kind, form, when in ROWS
+    ]
+
+    def judge(request, catalog):
+        problem = request.variants[0]
+        fits = any(recipe.kind == problem.kind and not recipe.mismatches(problem) for recipe in recipes)
+        has_own_kernel = problem.kind == "conv2d" or (problem.kind == "attention" and problem.attention.page == 128)
+        if not (fits or has_own_kernel):
+            raise Refusal(Finding("not-implemented", "error", neutral("No kernel.")))
+        return type("Design", (), {"extension": "none"})
+
+    def finish(request, catalog):
+        judge(request, catalog)
+        raise DesignedError(request.variants[0])
+
+    made_up = tables()._replace(recipes=recipes)
+    monkeypatch.setattr(offers, "tables", lambda: made_up)
+    monkeypatch.setattr(offers, "design", judge)
+    monkeypatch.setattr(session, "design", finish)
+
+    def interview(*steps):
+        with pytest.raises(DesignedError) as raised:
+            script.run(NAMED, *steps)
+        assert not script.steps
+        return raised.value.args[0]
+
+    return interview
+
+
+def test_w8a8_asks_for_scale_types_and_no_zero_point(problem_of, script):
+    problem = problem_of("W8A8", None, "bf16", "bf16", "A row (stored [M, K]), B zN", "a @ b", "")
+    assert (problem.a.scale, problem.b.scale) == (Scale("token", DType.BF16), Scale("channel", DType.BF16))
+    assert script.menus["Type of the scale of A"] == ["fp32", "bf16"]
+    starts = " ".join(script.menus["What are you designing?"])
+    assert ("MoE" in starts, "Batched" in starts, "latent" in starts) == (True, False, False)
+
+
+def test_a_weight_only_scale_asks_for_the_zero_point_s_sign(problem_of):
+    problem = problem_of("Another quant", "fp16 x int8", "tensor", "fp16", "subtract", None, "a @ b", "")
+    assert (problem.a.scale, problem.b.scale) == (None, Scale("tensor", DType.FP16, None, "subtract"))
+
+
+def test_group_and_block_scales_ask_for_their_size(problem_of):
+    problem = problem_of("Another quant", "fp8", "group", None, "128", "block", None, "128", None, "a @ b", "")
+    assert (problem.a.scale.size, problem.b.scale) == (128, Scale("block", DType.FP32, 128))
+
+
+def test_the_group_list_is_asked_even_when_one_convention_works(problem_of, script):
+    problem = problem_of("MoE", None, None, "a @ b", "64", "cumsum", "int32", "")
+    assert problem.group == Group(64, "m", "cumsum", DType.INT32)
+    assert len(script.menus["What does the group list hold?"]) == 1
+
+
+def test_free_groups_have_no_list(problem_of):
+    assert problem_of("Another grouped", "free", None, None, "a @ b", "8", "").group == Group(8, "free", None)
+
+
+def test_a_triangular_product(problem_of, script):
+    problem = problem_of("Triangular", None, None, "a @ b", "right", "upper", "true", None, "")
+    assert problem.structure == Structure("right", "upper", True, False)
+    assert script.menus["Take its diagonal as ones?"] == ["false"]
+
+
+def test_attention(problem_of, script):
+    problem = problem_of("Attention", "bf16", "32", "8", "128", "128", None, "4k", "causal", "8 1 1..8k")
+    assert problem.attention == Attention(32, 8, 128, 128, 0, 128, 4096, "causal")
+    assert script.menus["Tokens in a page of the KV cache"] == ["128"]
+
+
+def test_convolution(problem_of):
+    problem = problem_of("2-D", None, None, "conv(a, b)", "3x3x3", "3", "2", "1", "", "8 64 128 56 56")
+    assert (problem.conv, str(problem.dims["cout"])) == (Conv((3, 3), (2, 2), (1, 1), (1, 1)), "128")
