@@ -45,7 +45,7 @@ class Progress:
         self._show(self.place)
 
     def tasks(self, done: int, total: int) -> None:
-        self._show(f"{self.place}executing: {done} of {total}")
+        self._show(f"{self.place}executing: {done / total:.0%}")
 
     def clear(self) -> None:
         if self.shown and sys.stdout.isatty():
