@@ -17,6 +17,12 @@ def _size(expr: Expr) -> int:
     return 1 + sum(map(_size, expr[1:])) if type(expr) is tuple else 1
 
 
+def _has_condition(value: Value) -> bool:
+    return type(value) is Split and (
+        value.axis.rank >= _FIRST_CONDITION_RANK or any(map(_has_condition, {*value.arms}))
+    )
+
+
 class Arithmetic:
     """`unknown` makes the fault for what cannot be worked out, and `failure` the one for a division by zero."""
 
@@ -24,6 +30,7 @@ class Arithmetic:
         self.unknown, self.failure = unknown, failure
         self.terms: dict[Split, str] = {}  # splits of integers that stand as variables inside expressions
         self.stems: dict[Split, str] = {}  # what to call them
+        self.flags: set[str] = set()  # variables that are 0 or 1
         self._conditions: dict[Expr, Axis] = {}
 
     def truth(self, value: Value) -> Value:
@@ -35,6 +42,8 @@ class Arithmetic:
             return int(leaf != 0) if type(leaf) is int else leaf
         if leaf[0] == "!":
             return choose(self._truth(leaf[1]), 0, 1)
+        if leaf[0] == "==" and leaf[1] in self.flags and leaf[2] in (0, 1):
+            return choose(self._truth(leaf[1]), leaf[2], 1 - leaf[2])
         if leaf not in self._conditions:
             self._conditions[leaf] = Axis(leaf, ("false", "true"), _FIRST_CONDITION_RANK + len(self._conditions))
         return self._conditions[leaf].join((0, 1))
@@ -64,7 +73,7 @@ class Arithmetic:
 
     def _as_term(self, value: Value) -> Value:
         """`m * size_a` stays one expression, rather than one for each dtype."""
-        if type(value) is not Split or any(type(leaf) is not int for leaf in leaves(value)):
+        if type(value) is not Split or any(type(leaf) is not int for leaf in leaves(value)) or _has_condition(value):
             return value
         axes = {value.axis.subject, *(arm.axis.subject for arm in value.arms if type(arm) is Split)}
         is_own = len(axes) == 1 and len(leaves(value)) > 2

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from catdesign.catalog.cpp.values import OPEN, Object, Split, Type, Value, choose, each, is_number, strictly
+from catdesign.catalog.cpp.values import OPEN, Fault, Object, Split, Type, Value, choose, each, is_number, strictly
 from catdesign.core.dtypes import DType
 
 if TYPE_CHECKING:
@@ -76,9 +76,14 @@ def _tla(evaluator: "Evaluator", name: str, args: Arguments) -> Value:
 
 
 def type_of(evaluator: "Evaluator", value: Value) -> Value:
-    """Every number counts as a uint32_t."""
-    number = evaluator.external("uint32_t").type()
-    return each(value, lambda leaf: leaf.type if type(leaf) is Object else number if is_number(leaf) else leaf)
+    """Every number counts as a uint32_t. A name that we did not see declared is a local, whose type is open."""
+
+    def one(leaf: Value) -> Value:
+        if is_number(leaf):
+            return evaluator.external("uint32_t").type()
+        return leaf.type if type(leaf) is Object else leaf if type(leaf) is Fault else OPEN
+
+    return each(value, one)
 
 
 def _by_type(function: Callable[["Evaluator", Type], Value]) -> Rule:

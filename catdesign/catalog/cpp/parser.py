@@ -22,6 +22,7 @@ from catdesign.catalog.cpp.declarations import (
 from catdesign.catalog.cpp.expressions import MAX_NESTING, Span
 from catdesign.catalog.cpp.tokens import END, FOLDED, CppSyntaxError, Tokens
 
+MAX_UNREADABLE = 100  # in one file
 Parameters = tuple[Parameter, ...] | None
 _SPECIFIERS = frozenset({"static", "constexpr", "const", "inline", "explicit", "virtual", "extern", "mutable"})
 _ACCESS = frozenset({"public", "private", "protected"})
@@ -68,6 +69,8 @@ def arguments_of(function: Function) -> tuple[Parameter, ...]:
 class _Parser:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens, self.words, self.at, self.depth = tokens, tokens.words, 0, 0
+        self.unreadable = 0
+        self.base_ends = frozenset({",", "{", *tokens.folded})
 
     def take(self, word: str) -> bool:
         found = self.words[self.at] == word
@@ -117,8 +120,9 @@ class _Parser:
         return items
 
     def skip_unreadable(self, start: int) -> Unreadable:
-        """Go on after the next `;` or braced body."""
-        self.at, depth = start, 0
+        """Go on after the next `;` or braced body; or, when this is hardly C++, give up on the rest."""
+        self.unreadable += 1
+        self.at, depth = start if self.unreadable < MAX_UNREADABLE else len(self.words) - 1, 0
         while (word := self.words[self.at]) != END and (word != "}" or depth or self.at == start):
             self.at += 1
             depth += (word == "{") - (word == "}")
@@ -217,7 +221,7 @@ class _Parser:
         bases = []
         while self.take(":") or self.take(","):
             self.at += self.words[self.at] in _ACCESS
-            bases.append(self.span_until(frozenset({",", "{", *self.tokens.folded}), angles=True))
+            bases.append(self.span_until(self.base_ends, angles=True))
         members = None
         if self.take("{"):
             members = self.declarations("}", name)
@@ -295,7 +299,8 @@ class _Parser:
             symbol = "".join(self.span_until(frozenset("(")).words)
             name = "operator" + ("()" if call else symbol)
         else:
-            end = self.words.index("<", start) if self.words[self.at - 1] == ">" else self.at
+            head = self.words[start : self.at]
+            end = start + head.index("<") if head[-1:] == [">"] and "<" in head else self.at
             name = "~" * (self.words[end - 2] == "~") + self.words[end - 1]
             # Only a constructor has no return type; anything else is a macro, which may hide an assertion.
             if end == start or (owner and end == start + 1 and name != owner):

@@ -8,6 +8,7 @@ from catdesign.catalog.cpp.expressions import parse_text
 from catdesign.catalog.cpp.syntax import Node, Operation
 from catdesign.core.expr import OPERATIONS
 
+MAX_MACROS = 200  # in one file; later ones stay as names
 MAX_EXPANDED = 8 << 20
 _COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?<!\w')(?:\\.|[^'\\\n])'""", re.S)
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*(\w*)((?:\\\n|[^\n])*)")
@@ -89,7 +90,7 @@ def preprocess(text: str, predefined: Mapping[str, str]) -> Preprocessed:
             includes[active].append(rest.strip('"<>'))
         elif directive == "define" and active and (macro := re.fullmatch(r"(\w+)(?:\s+(.*))?", rest)):
             defines[macro[1]] = macro[2] or ""
-            if macro[2] and not macro[1].startswith("__"):
+            if macro[2] and not macro[1].startswith("__") and len(macros) < MAX_MACROS:
                 macros[macro[1]] = macro[2]
         elif directive == "undef" and active:
             defines.pop(rest, None)

@@ -1,7 +1,7 @@
 """Names and where they are declared: namespaces, class instances and function bodies."""
 
+import re
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from catdesign.catalog.cpp.declarations import (
@@ -101,6 +101,7 @@ class Program:
         self.root = Scope(None, {}, Table())
         self.namespaces: dict[str, Scope] = {"": self.root}
         self.damaged: dict[str, str] = {}  # names in declarations that could not be read, with the place
+        self.unread: list[str] = []  # the places of all such declarations
         for name in EXTERNAL_NAMESPACES:
             self._inner(self.root, name)
         self.namespaces["AscendC"].values["Std"] = self.namespaces["AscendC"]
@@ -123,6 +124,6 @@ class Program:
                     inner = self._inner(inner, name)
                 self._add(inner, declaration.members)
             elif isinstance(declaration, Unreadable):
-                words = declaration.span.words
-                names = [name for before, name in pairwise(words) if before in ("struct", "class")]
+                names = re.findall(r"\b(?:struct|class) (\w+) [<:{]", " ".join(declaration.span.words))
                 self.damaged.update(dict.fromkeys(names, declaration.span.place))
+                self.unread.append(declaration.span.place)

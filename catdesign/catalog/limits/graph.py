@@ -66,7 +66,7 @@ class Values(dict[str, Value]):
         nodes = self.section["nodes"]
         node = nodes[self.section["terms"][name]]
         while node[0] != "number":
-            node = nodes[node[3].get(self[node[1]], node[2]) if node[0] == "case" else _taken(node, self)]
+            node = nodes[node[3].get(self[node[1]], node[2])]
         self[name] = node[1]
         return node[1]
 
@@ -74,10 +74,6 @@ class Values(dict[str, Value]):
         """With other labels, which makes the terms stale."""
         terms = self.section["terms"]
         return Values(self.section, {**{name: v for name, v in self.items() if name not in terms}, **changes})
-
-
-def _taken(branch: Node, values: Values) -> int:
-    return int(branch[3 if evaluate(branch[1], values) else 2])
 
 
 class Demands(NamedTuple):
@@ -112,7 +108,11 @@ def walk(root: int, values: Values) -> Demands:
                 found[kind].append(node)
             else:
                 try:
-                    index = node[3].get(values[node[1]], node[2]) if kind == "case" else _taken(node, values)
+                    index = (
+                        node[3].get(values[node[1]], node[2])
+                        if kind == "case"
+                        else node[2 + bool(evaluate(node[1], values))]
+                    )
                     trail.append(node)
                 except (KeyError, ZeroDivisionError):
                     found["pending"].append(node)

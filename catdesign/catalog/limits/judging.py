@@ -54,7 +54,9 @@ class Limits:
         settled: Finding | None = None,
     ) -> None:
         self._subject, self._values = subject, values
-        self._root, self._copies = (entry["root"], entry["copies"]) if entry else (0, [])
+        self._root, self._copies, self._place = (
+            (entry["root"], entry["copies"], entry["place"]) if entry else (0, [], "")
+        )
         self._demands = demands or (walk(self._root, values) if values is not None else Demands([], None, (), [], []))
         self._settled: tuple[Finding, ...] = (settled,) if settled else ()
 
@@ -84,7 +86,7 @@ class Limits:
                     passing = [other for other, held in zip(demands.holds, outcomes, strict=True) if held]
                     findings.append(wording.broken(self._subject, limit, values, _repair(limit, passing, values)))
             if demands.unknown:
-                findings.append(wording.unread(self._subject, [node[1] for node in demands.unknown]))
+                findings.append(wording.unread(self._subject, [node[1] or self._place for node in demands.unknown]))
             is_open = None in outcomes or bool(demands.pending)
         errors = errors_in(findings)
         if len(errors) > overflows:

@@ -67,7 +67,14 @@ class _Lowering:
         self.evaluator = Evaluator(self.program)
         self.packer = Packer()
         self.arch = arch
-        self.missing = [name for unit in units for name in unit.missing_includes if "/block/" in name]
+        missing = [
+            name if "/" in name else f"{unit.path.rpartition('/')[0]}/{name}"
+            for unit in units
+            for name in unit.missing_includes
+            if name.endswith(".hpp")
+        ]
+        # Any of these may have held the block that a policy seems to lack.
+        self.gaps = [place for place in (*missing, *self.program.unread) if "/block/" in place]
 
     def section(self) -> Section:
         self.roles = Roles(self.evaluator, self.arch)
@@ -88,7 +95,7 @@ class _Lowering:
             policies=policies,
             blocks={name: _place(_declaration(template)) for name, template in blocks.items()},
             damaged={
-                **{name: path.removeprefix("catlass/") for path in self.missing for name in blocks},
+                **{name: short_place(place) for place in self.gaps for name in blocks},
                 **{name: short_place(place) for name, place in self.program.damaged.items()},
             },
         )
@@ -131,6 +138,8 @@ class _Lowering:
                 kind, value = ("arch", self.roles.arch) if "Arch" in name else ("class", Hole(name, False))
             else:
                 kind, value = "bool" if parameter.type.words == ["bool"] else "number", name
+            if kind == "bool":
+                evaluator.arithmetic.flags.add(name)
             scope.values[parameter.name] = value
             policy["parameters"].append((name, kind, default if is_number(default) else None))
         has_parameters = template.parameters is not None

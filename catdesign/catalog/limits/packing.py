@@ -12,7 +12,7 @@ _BUFFER = re.compile(r"\b(L0A|L0B|L0C|L1|UB|BIAS|BT)_SIZE\b")
 
 
 def short_place(place: str) -> str:
-    return place.removeprefix("include/catlass/")
+    return re.sub(r"^(include/)?catlass/", "", place)
 
 
 def _topic(assertion: Assertion) -> str:
