@@ -189,6 +189,8 @@ def _fills(field: str, name: Name, said: Statement) -> bool:
             and not name.nested
             and (name.name != "BlockMmad" or name.arguments is not None or said.text.strip() == "BlockMmad")
         )
+    if field == "policy":  # a prologue's own policy, such as MxA8W4Prologue, stands beside the block's
+        return name.name.startswith("Mmad") or not name.name.endswith("Prologue")
     if field == "tile_copy":
         return "TileCopy" in name.name and name.name != "TileCopy" and not name.nested
     if field == "epilogue_tile":

@@ -148,7 +148,7 @@ def _is_known(finding: Finding, case: Case) -> bool:
     )
     return not (
         about in unknown
-        or (".scale" in about and "scales" in unknown)
+        or (".scale" in about and "scales" in unknown and finding.code != "weight-scale-granularity")
         or (about == "dtype_c" and "c.dtype" not in branch.facts)
         or (finding.code == "bf16-vector" and has_own_tile)
         # Chips and components are held against each other by a check that knows which of them the document stated.

@@ -10,17 +10,17 @@ from catdesign.core.chips import Target, parse_target
 from catdesign.core.choice import Choice, Epilogue, Named
 from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Granularity, Input, InputShape, Kind, Operand, Problem, Scale, dimension_names
+from catdesign.core.problem import Granularity, Group, Input, InputShape, Kind, Operand, Problem, Scale, dimension_names
 from catdesign.core.text import spelling_key
 from catdesign.lint.branches import Branch
 from catdesign.lint.conditions import region
 from catdesign.lint.facts import VOID
 from catdesign.lint.reading import Document
 from catdesign.lint.tensors import Tensor
-from catdesign.lint.vocabulary import KIND_WORDS
+from catdesign.lint.vocabulary import KIND_WORDS, says
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import complete
-from catdesign.rules.recipes import tables
+from catdesign.rules.recipes import recipes_of, tables
 
 MAX_VARIANTS = 16
 # Its buffers are the largest, so what overflows there overflows everywhere.
@@ -48,11 +48,11 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         a = Operand(dtype, layout_a or Layout.ROW, _scale(document, branch, "a", row))
         b = Operand(row.get("b", dtype), layout_b or Layout.ROW, _scale(document, branch, "b", row))
         out = Operand(row.get("out", dtype.accumulator if dtype.is_integer else dtype))
-        bare = Problem(target, a, b, out, dims, kind)
+        bare = Problem(target, a, b, out, dims, kind, group=_group(document, branch))
         problem = _with_formula(document, branch, bare, row)
         choice, has_stages = _choice(document, branch, row, target.arch)
         # Dense kernels have the same limits for both orders of ND, so there row-major can stand in.
-        any_order = kind == "matmul" and dtype.bits >= 8
+        any_order = kind == "matmul" and min(a.dtype.bits, b.dtype.bits) >= 8 and not _is_repacked_by_prologue(branch)
         is_known = {
             **{f"{role}.dtype": role in row for role in ("a", "b", "out")},
             "a.layout": layout_a or any_order,
@@ -77,6 +77,19 @@ def _kind(document: Document, branch: Branch) -> Kind:
     # Attention may be built from plain blocks, whose tiles are a GEMM's.
     words = f"{kernel} {policy}" + ("" if policy in tables().policies else f" {document.title}")
     return cast(Kind, next((kind for kind, form in KIND_WORDS.items() if re.search(form, words)), "matmul"))
+
+
+def _group(document: Document, branch: Branch) -> Group | None:
+    """As the group list's own row describes it. Without a count there are taken to be two groups."""
+    axes = [axis for recipe in recipes_of(branch.value("kernel")) for axis in recipe.when.get("group.axis", ())]
+    if not axes:
+        return None
+    rows = {tensor.line for tensor in document.tensors if tensor.name.lower().startswith("group")}
+    text = " ".join(line.text for line in document.lines if line.line in rows)
+    count, has_totals = re.search(r"\bG ?= ?([0-9]{1,6})\b", text), says("running_totals", text)
+    is_stated = has_totals != says("group_sizes", text) and not document.mentions("segmented_list")
+    convention: Any = ("cumsum" if has_totals else "counts") if is_stated and axes[0] != "free" else None
+    return Group(int(count[1]) if count else 2, axes[0], convention)
 
 
 def _target(document: Document, branch: Branch) -> tuple[Target, set[str]]:
@@ -132,10 +145,19 @@ def stated_layouts(document: Document, branch: Branch, role: str) -> tuple[Layou
     return own or (tensor.layouts if tensor else ())
 
 
+def _is_repacked_by_prologue(branch: Branch) -> bool:
+    kernel = tables().kernels.get(branch.value("kernel") or "")
+    return bool(kernel and kernel.cube_layout_b)
+
+
 def _layouts(document: Document, branch: Branch, role: str) -> tuple[Layout, ...]:
     """As the operator receives it: the rules work out what padding makes of it."""
     outer, inner = stated_layouts(document, branch, role), branch.value(f"{role}.layout") or ()
     kernel = tables().kernels.get(branch.value("kernel") or "")
+    if role == "b" and _is_repacked_by_prologue(branch):
+        # A row-major [N, K] is the column-major K x N that the prologue reads.
+        is_transposed = role in document.operands and document.operands[role].dims[-2:] != ("k", "n")
+        return tuple(Layout.COL if is_transposed and layout is Layout.ROW else layout for layout in outer)
     return (outer or inner) if kernel and kernel.padding else (inner or outer)
 
 
@@ -254,7 +276,11 @@ def _scale(document: Document, branch: Branch, role: str, row: Mapping[str, DTyp
     """A's scale has a value for each row, and B's for each column."""
     axis, per = {"a": ("m", "token"), "b": ("n", "channel")}[role]
     scales = [tensor for tensor in document.tensors if "scale" in tensor.name.lower() and not tensor.is_output]
-    tensor = next((t for t in scales if t.dims[-1:] == (axis,) and not any("k" in dim for dim in t.dims)), None)
+    tensor = next((t for t in scales if t.dims[-1:] == (axis,)), None)
+    if tensor and any("k" in dim for dim in tensor.dims):
+        # One that also varies along K is told from an MX scale only by its type.
+        is_float = role == "b" and tensor.dtypes and tensor.dtypes[0].bits >= 16
+        return Scale("group", tensor.dtypes[0]) if is_float else None
     dtypes = branch.value(f"{role}_scale.dtype") or (_tensor_dtypes(branch, tensor) if tensor else ())
     if not dtypes:
         return None

@@ -122,7 +122,9 @@ def find_layouts(text: str) -> tuple[Layout, ...]:
     """ND says nothing of the order, so it is no layout here."""
     spelled = re.sub(r"(?i)\b(row|col(?:umn)?)[ -]major", r"\1Major", text).replace("Row/Col", "RowMajor/Col")
     words = re.findall(r"[A-Za-z][A-Za-z0-9_]*|[行列](?:主序|优先)", spelled)
-    return tuple(dict.fromkeys(filter(None, (find_layout(word) for word in words if word.upper() not in ("ND", "NN")))))
+    # Beside a tag that says which NZ is meant, FRACTAL_NZ is only the format.
+    vague = ("ND", "NN", *(["FRACTAL_NZ"] if {"nZ", "Weight4BitnZ"} & set(words) else []))
+    return tuple(dict.fromkeys(filter(None, (find_layout(word) for word in words if word.upper() not in vague))))
 
 
 def without_remarks(text: str) -> str:

@@ -57,7 +57,19 @@ OPERAND_WORDS = (
 OPERANDS = frozenset({"a", "b", "c", "d", "x", "bias", "out", "a_scale", "b_scale"})
 # Their value is the whole cell, or the rest of the line.
 WHOLE_VALUE = frozenset(
-    {"soc", "formula", "reason", "condition", "workspace", "size", "range", "example", "project", "description"}
+    {
+        "soc",
+        "variant",
+        "formula",
+        "reason",
+        "condition",
+        "workspace",
+        "size",
+        "range",
+        "example",
+        "project",
+        "description",
+    }
 )
 COMPONENT_FIELDS = frozenset(
     {"arch", "block", "policy", "tile_copy", "epilogue", "epilogue_tile", "scheduler", "kernel", "parts", "tiles"}
@@ -136,6 +148,9 @@ PATTERNS = {
     r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生|契约|改写|🔧|粒度 ?[AB]",
     "second_pass": r"second (?:pass|op|kernel|launch)|separate (?:pass|op|kernel|launch)|第二个 ?(?:kernel|算子)|单独的|独立的|二次下发",
     "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|fixpipe.{0,20}relu",
+    "running_totals": r"cumsum|cumulative|running (?:total|sum)|prefix[ -]sum|累加和|累[计积]|前缀和",
+    "group_sizes": r"\bcounts\b|(?:size|rows) (?:of|in|for) each group|[每各]组的?(?:行数|大小)",
+    "segmented_list": r"GROUPLIST_SEGMENTED",
     "transposes": r"\btrans(?:pose)?_?[ab]\b|支持转置",
     "contract": r"\bcontract|契约|(?:custom|自定义) ?(?:tile|epilogue|kernel|component|组件)[^|]*$",
     "reused": r"\b(?:reused?|stock|existing|built-in|as is)\b|复用|现成|已有|✅",

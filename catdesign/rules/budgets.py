@@ -18,9 +18,18 @@ def budget_terms(plan: Plan, policy: Policy | None) -> Iterator[tuple[str, int, 
         yield buffer, getattr(plan.buffers, _CAPACITY_FIELDS[buffer]), [expression(term) for term in terms]
 
 
+def _decided(term: Expr) -> Expr:
+    """With each choice replaced by the side that applies."""
+    if isinstance(term, int | str):
+        return term
+    if term[0] == "?":
+        return _decided(term[2] if evaluate(term[1], {}) else term[3])
+    return (term[0], *map(_decided, term[1:]))
+
+
 def _arithmetic(term: Expr, values: Mapping[str, Value]) -> str:
     """The term in numbers, with widths in bytes where they are whole."""
-    shown = re.sub(r"\(\d+ \? (\d+) : 0\)", r"\1", show(substitute(term, values)))
+    shown = show(_decided(substitute(term, values)))
     return re.sub(r"\* (8|16|32|64) / 8\b", lambda bits: f"* {int(bits[1]) // 8}", shown).replace("*", "x")
 
 

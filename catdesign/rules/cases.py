@@ -36,7 +36,7 @@ from catdesign.rules.fusion.implied import stock_formula
 from catdesign.rules.fusion.stages import VISITOR
 from catdesign.rules.patterns import Pattern
 from catdesign.rules.pins import resolve_pin
-from catdesign.rules.recipes import Recipe, tables
+from catdesign.rules.recipes import Recipe, recipes_of
 
 Row = Mapping[str, Any]  # the cells that are given, parsed
 
@@ -78,6 +78,8 @@ def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
     choice = _choice(row, setup, example)
     if kind := own_tiling_kind(choice.kernel):
         raise ValueError(f"{choice.kernel} is not a matrix product; check it with `catdesign new` and kind: {kind}")
+    if row.keys() >= {"m", "n", "k"} and any(recipe.kind == "batched" for recipe in recipes_of(choice.kernel)):
+        row.setdefault("batch", 1)
     target = _target(row, example, choice, catalog)
     facts = {
         "a.dtype": row.get("dtype_a") or setup.dtype_a,
@@ -171,6 +173,8 @@ def _setup(example: Example, row: Row) -> Setup:
         return setup
     (a, b, out), (l1, l0), choice = recipe.forms[0], recipe.tiles or (None, None), setup.choice
     choice = choice._replace(policy=choice.policy or recipe.policy, l1=choice.l1 or l1, l0=choice.l0 or l0)
+    if recipe.kernel.cube_dtypes:  # the scan saw the operands after the prologue
+        setup = setup._replace(dtype_a=None, dtype_b=None, layout_b=None)
     return Setup(
         choice,
         setup.dtype_a or a.dtypes[0],
@@ -232,8 +236,7 @@ def _stock_dtype_c(setup: Setup, problem: Problem) -> DType | None:
 
 @lru_cache(maxsize=256)
 def _recipe(kernel: str | None, arch: str | None, example: str | None) -> Recipe | None:
-    recipes = [recipe for recipe in tables().recipes if recipe.kernel.name == kernel]
-    return max(recipes, key=lambda recipe: (recipe.arch == arch, recipe.example == example), default=None)
+    return max(recipes_of(kernel), key=lambda recipe: (recipe.arch == arch, recipe.example == example), default=None)
 
 
 def _stock_scale(pattern: Pattern) -> Scale | None:

@@ -31,7 +31,7 @@ _VARIABLES_OF = {
     "b.dtype": "b_bits cube_b_bits",
     "out.dtype": "out_bits",
     "a.layout": "a_row a_col a_zn a_nz",
-    "b.layout": "b_row b_col b_zn b_nz",
+    "b.layout": "b_row b_col b_zn b_nz b_w4nz",
     "l0": "m0 n0 k0",
 }
 
@@ -56,7 +56,7 @@ class Subject:
 
     def place(self, *names: str | None) -> tuple[str, ...]:
         """Where these components are in the user's catlass."""
-        found = (self.catalog.find(name, arch=self.arch) for name in names if name)
+        found = (self.catalog.find(name.partition("<")[0], arch=self.arch) for name in names if name)
         return tuple(component.place for component in found if component)
 
     @cached_property

@@ -9,7 +9,7 @@ from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.rules.fusion.implied import implied
 from catdesign.rules.quantities import largest_sizes, tile_values
-from catdesign.rules.recipes import Kernel, expression, tables
+from catdesign.rules.recipes import Kernel, expression, recipes_of, tables
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -49,9 +49,15 @@ def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
     policy = tables().policies.get(choice.policy.name if choice.policy else "")
     choice = implied(problem, choice, catalog)
     # The policy decides first: under a kernel that it does not fit, the fault is the pairing, not the block.
-    paired = kernel and (policy is None or kernel.call in policy.calls)
-    owner = kernel if paired else policy
-    choice = choice._replace(block=choice.block or (owner.block if owner else None))
+    if kernel and (policy is None or kernel.call in policy.calls):
+        choice = choice._replace(block=choice.block or kernel.block_for(policy))
+    elif policy:
+        choice = choice._replace(block=choice.block or policy.block)
+    # A copy is mostly named without the options that its kernel depends on.
+    copies = (recipe.tile_copy or "" for recipe in recipes_of(choice.kernel))
+    choice = choice._replace(
+        tile_copy=next((c for c in copies if c.startswith(f"{choice.tile_copy}<")), choice.tile_copy)
+    )
     if choice.dtype_c is None:
         widened = kernel and kernel.accumulates_in_workspace
         choice = choice._replace(dtype_c=problem.a.dtype.accumulator if widened else problem.out.dtype)

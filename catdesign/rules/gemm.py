@@ -6,6 +6,7 @@ from itertools import accumulate
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.design import Branch, Budget, Contract, Design, Timing, Workspace
 from catdesign.core.errors import Refusal
+from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT
 from catdesign.core.problem import EXTENSIONS, Pin, Problem, Request
 from catdesign.core.text import Text, sentences
@@ -73,6 +74,10 @@ def _contracts(pick: Pick, estimate: Timing, request: Request) -> tuple[Contract
     return (contracts[0]._replace(alternative=_two_launches(pick, estimate, request)), *contracts[1:])
 
 
+def _is_address(cpp_type: str) -> bool:
+    return cpp_type == "GM_ADDR" or cpp_type.endswith("*")
+
+
 def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, request: Request) -> Branch:
     subject, option, whole = pick.subject, pick.ranking.option, selection.problem
     choice, plan, fusion = subject.choice, subject.plan, option.fusion
@@ -90,7 +95,7 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
         parts=tuple(parts(pick, bool(request.pin.l1 or request.pin.l0))),
         budgets=tuple(subject_budgets(subject)),
         workspace=workspace(subject) or Workspace("0", 0),
-        tiling_fields=tuple(field for field in (kernel.fields if kernel else ()) if field[1] != "GM_ADDR"),
+        tiling_fields=tuple(field for field in (kernel.fields if kernel else ()) if not _is_address(field[1])),
         host_checks=(
             outline.range_checks(whole),
             *host_conditions(guards, subject.values, subject.problem),
@@ -108,6 +113,13 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
     )
 
 
+def _findings(pick: Pick) -> Iterator[Finding]:
+    option = pick.ranking.option
+    yield from (*pick.report.findings, *option.fusion.findings)
+    for code, answers, rule in option.recipe.kernel.cautions:
+        yield Finding(code, "warning", rule, None, pick.subject.place(option.recipe.kernel.name), answers[0])
+
+
 def _summary(variants: tuple[Problem, ...]) -> Text:
     first = variants[0]
     pairs = (" x ".join(dict.fromkeys((str(each.a.dtype), str(each.b.dtype)))) for each in variants)
@@ -123,8 +135,9 @@ def design(request: Request, catalog: Catalog) -> Design:
     numbered = [(variant, pick, each) for variant, each in enumerate(selections) for pick in each.picks]
     branches = [_branch(key, *entry, request) for key, entry in enumerate(numbered)]
     picks = [pick for _, pick, _ in numbered]
-    findings = [finding for pick in picks for finding in pick.report.findings]
+    findings = [finding for pick in picks for finding in _findings(pick)]
     first_keys = list(accumulate((len(each.picks) for each in selections), initial=0))
+    scaling = picks[0].subject.plan.flow.scaling
     is_estimated = all(branch.timing and branch.timing.error is not None for branch in branches)
     return Design(
         request=request,
@@ -132,8 +145,8 @@ def design(request: Request, catalog: Catalog) -> Design:
         extension=max((branch.extension for branch in branches), key=EXTENSIONS.index),
         summary=_summary(request.variants),
         mathematics=f"out = {request.variants[0].formula}",
-        tensors=tuple(tensors.tensors(request.variants)),
-        attributes=tuple(tensors.attributes(request.variants)),
+        tensors=tuple(tensors.tensors(request.variants, scaling)),
+        attributes=tuple(tensors.attributes(request.variants, scaling)),
         branches=tuple(branches),
         verdicts=comparison.verdicts(selections),
         host_steps=tuple(outline.host_steps(branches, picks)),

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from catdesign.catalog.catalog import Catalog
-from catdesign.catalog.model import Component, Example
+from catdesign.catalog.model import Component, Example, Setup
 from catdesign.core.choice import Choice, Named
 from catdesign.core.expr import evaluate
 from catdesign.core.findings import Finding, errors_in
@@ -22,7 +22,7 @@ from catdesign.rules.guards import guard_findings, guards_of
 from catdesign.rules.pins import pinned_recipes
 from catdesign.rules.planning import cube_dtypes
 from catdesign.rules.quantities import problem_values
-from catdesign.rules.recipes import Recipe, expression
+from catdesign.rules.recipes import Recipe, expression, tables
 
 # Stands in until the search sets a tile, where the example gives none.
 _PLACEHOLDER_TILES = (Tile(128, 128, 128), Tile(128, 128, 64))
@@ -107,7 +107,13 @@ def _default_tiles(
 ) -> tuple[Tile, Tile] | None:
     if recipe.tiles:
         return recipe.tiles
-    for setup in example.setups if example else ():
+
+    def differences(setup: Setup) -> int:
+        """An example may pair each of its tiles with other stage counts."""
+        theirs, ours = setup.choice.policy, choice.policy
+        return sum(one != other for one, other in zip(theirs.args, ours.args, strict=False)) if theirs and ours else 0
+
+    for setup in sorted(example.setups if example else (), key=differences):
         if setup.choice.kernel == recipe.kernel.name and setup.choice.l1 and setup.choice.l0:
             bits = cube_dtypes(problem, choice)[0].bits
             theirs = setup.dtype_a.bits if setup.dtype_a else bits
@@ -122,7 +128,7 @@ def _default_tiles(
 def _missing_part(recipe: Recipe, catalog: Catalog) -> Finding | None:
     names = (recipe.kernel.name, recipe.policy.name, recipe.scheduler, recipe.tile_copy)
     for name in (*names, *(name for _, name, _ in recipe.kernel.companions)):
-        component = name and catalog.find(name, arch=recipe.arch)
+        component = name and catalog.find(name.partition("<")[0], arch=recipe.arch)
         if name and not (component and component.implemented):
             return Finding(
                 "not-implemented",
@@ -157,18 +163,19 @@ def _recipe_options(
         yield Rejection(recipe, Stage.FORMULA, fusion)
         return
     l1, l0 = recipe.tiles or _PLACEHOLDER_TILES
-    bare = Choice(recipe.kernel.name, block=recipe.kernel.block, l1=l1, l0=l0, tile_copy=recipe.tile_copy)
+    block = recipe.kernel.block_for(tables().policies.get(recipe.policy.name))
+    bare = Choice(recipe.kernel.name, block=block, l1=l1, l0=l0, tile_copy=recipe.tile_copy)
     bare = bare._replace(
         policy=recipe.policy, scheduler=recipe.scheduler, swizzle=request.pin.swizzle or recipe.swizzle
     )
     example = _reference(problem, recipe, fusion.apply(bare), catalog, request.pin.example)
-    default = _default_tiles(problem, recipe, bare, example)
-    l1, l0 = default or (l1, l0)
-    bare = bare._replace(example=example.name if example else recipe.example, l1=l1, l0=l0)
+    bare = bare._replace(example=example.name if example else recipe.example)
     values = problem_values(problem) | {"fixed_sum_order": int(request.fixed_sum_order)}
     for policy in dict.fromkeys(_policy(recipe, component, settings, values) for settings in recipe.settings):
+        default = _default_tiles(problem, recipe, bare._replace(policy=policy), example)
+        l1, l0 = default or _PLACEHOLDER_TILES
         for padded in _paddings(problem, recipe):
-            choice = bare._replace(policy=policy, padded=padded)
+            choice = bare._replace(policy=policy, padded=padded, l1=l1, l0=l0)
             subject = Subject(problem, fusion.apply(choice), catalog)
             domain = [guard for guard in guards_of(subject.kernel, subject.policy) if guard.domain]
             evidence = subject.place(recipe.kernel.name)

@@ -67,7 +67,7 @@ _PADDING = {
 
 
 def _tile_text(tile: Tile, block: str | None) -> str:
-    if block and block.endswith("Tla"):
+    if block and block.endswith(("Tla", "Mx")):
         return "Shape<Int<{}>, Int<{}>, Int<{}>>".format(*tile)
     return "GemmShape<{}, {}, {}>".format(*tile)
 
@@ -86,8 +86,8 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
 
     yield part("ArchTag", subject.arch, _ARCH.fill(soc=problem.target.name))
     policy = subject.catalog.find(option.recipe.policy.name, arch=subject.arch)
-    specialisation = dict(policy.selects if policy else ()).get(kernel.block)
-    yield Part("BlockMmad", kernel.block, specialisation, _BLOCK)
+    specialisation = dict(policy.selects if policy else ()).get(choice.block or kernel.block)
+    yield Part("BlockMmad", choice.block or kernel.block, specialisation, _BLOCK)
     switches = [text for name, text in _SWITCHES.items() if subject.policy_values.get(name)]
     policy_reason = sentences([subject.policy.reason if subject.policy else None, *switches])
     yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
@@ -120,6 +120,20 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield part("Kernel", kernel.name, option.recipe.reason)._replace(custom=choice.custom_kernel)
 
 
+def _scale_hops(plan: Plan) -> Iterator[Hop]:
+    """A single scale that is passed by value has no path."""
+    loaded = {step.args[0] for step in plan.epilogue.steps if step.op == "load"} if plan.epilogue else set()
+    for role, scale in (("a", plan.problem.a.scale), ("b", plan.problem.b.scale)):
+        name = f"{role}_scale"
+        if scale and plan.flow.scaling == "cube":
+            layout = "zZ" if role == "a" else "nN"
+            yield from (Hop(name, *ends, layout) for ends in pairwise(("GM", "L1", f"L0{role.upper()}")))
+        elif scale and (name in loaded or plan.flow.scaling == "k_step"):
+            yield Hop(name, "GM", "UB", "vector")
+        elif scale and scale.per == "channel":
+            yield Hop(name, "GM", "L1", "vector")
+
+
 def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
     """In L1 an operand keeps its transposition. L0A is zZ on Atlas A2 and zN on Ascend950."""
     problem, flow = plan.problem, plan.flow
@@ -138,7 +152,9 @@ def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
         yield Hop("C", f"L0{name}", "L0C", "zN")
     if plan.bias_input:
         yield from (Hop(plan.bias_input, *ends, "vector") for ends in (("GM", "L1"), ("L1", "BT"), ("BT", "L0C")))
-    on_vector_cores = plan.epilogue or plan.second_pass or flow.schedule in ("splitk", "single_core_splitk")
+    yield from _scale_hops(plan)
+    reduces = flow.casts_output or flow.schedule in ("splitk", "single_core_splitk")
+    on_vector_cores = plan.epilogue or plan.second_pass or reduces
     if flow.schedule in ("streamk", "tail_splitk") or not on_vector_cores:
         yield Hop("out", "L0C", "GM", "RowMajor")
     if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):

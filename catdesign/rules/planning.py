@@ -45,7 +45,7 @@ def block_layouts(problem: Problem, choice: Choice) -> tuple[Layout, Layout]:
     """The layouts in which the block finds A and B, after any padding."""
     kernel = tables().kernels.get(choice.kernel or "")
     repacked = choice.padded if kernel and kernel.padding == "nz" else ()
-    a, b = problem.a.layout, problem.b.layout
+    a, b = problem.a.layout, (kernel.cube_layout_b if kernel else None) or problem.b.layout
     return _AFTER_NZ_PADDING.get(a, a) if "a" in repacked else a, _AFTER_NZ_PADDING.get(b, b) if "b" in repacked else b
 
 

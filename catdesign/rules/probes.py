@@ -6,7 +6,7 @@ from catdesign.core.design import Probe
 from catdesign.core.expr import evaluate
 from catdesign.core.geometry import Span, round_up
 from catdesign.core.problem import Shape
-from catdesign.core.text import Text
+from catdesign.core.text import Text, sentences
 from catdesign.rules.checks import Subject
 from catdesign.rules.guards import guards_of
 from catdesign.rules.recipes import expression
@@ -17,6 +17,8 @@ _LOWEST = Text("The lower boundary of the key.", "本分支的下边界。")
 _HIGHEST = Text("The upper boundary of the key.", "本分支的上边界。")
 _WHOLE = Text("Whole tiles along the ranged dimensions.", "可变维度恰为整块。")
 _TAILS = Text("A tail tile along each ranged dimension.", "每个可变维度都有尾块。")
+_EMPTY_GROUP = Text("Make the groups uneven, and one empty.", "各组大小不等，且包含空分组。")
+_UNEVEN_GROUPS = Text("Make the groups uneven.", "各组大小不等。")
 
 
 def _within(size: int, span: Span) -> int:
@@ -43,8 +45,10 @@ def probes(subject: Subject, typical: Shape) -> tuple[Probe, ...]:
     """Shapes that host tiling rejects are left out."""
     rules = [expression(guard.holds) for guard in guards_of(subject.kernel, subject.policy) if guard.domain]
     values = subject.values | {"cores": subject.problem.target.chip.cube_cores}
+    group = subject.problem.group
+    split = None if group is None else _EMPTY_GROUP if group.axis == "m" else _UNEVEN_GROUPS
     found: dict[tuple[int, ...], Probe] = {}
     for shape, purpose in _shapes(subject, typical):
         if all(evaluate(rule, {**values, **shape}) for rule in rules):
-            found.setdefault(tuple(shape.values()), Probe(shape, purpose))
+            found.setdefault(tuple(shape.values()), Probe(shape, sentences([purpose, split])))
     return tuple(found.values())

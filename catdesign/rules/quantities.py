@@ -19,10 +19,12 @@ def problem_values(problem: Problem) -> dict[str, Value]:
     values |= {} if "batch" in problem.dims else {"batch": 1}
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
         values |= {f"{role}_bits": operand.dtype.bits, f"{role}_ld": operand.ld or 0}
-        for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ):
+        for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ, Layout.W4NZ):
             values[f"{role}_{layout.label.lower()}"] = int(operand.layout is layout)
     group = problem.group
-    values["grouped_k"] = int(group is not None and group.axis == "k")
+    values |= {f"grouped_{axis}": int(group is not None and group.axis == axis) for axis in ("k", "free")}
+    for role, scale in (("a", problem.a.scale), ("b", problem.b.scale), ("out", problem.out.scale)):
+        values[f"{role}_scale_size"] = (scale.size if scale else None) or 0
     return values | {"groups": group.count if group else 1, "group_bits": group.dtype.bits if group else 0}
 
 

@@ -2,6 +2,7 @@
 
 Each file in `tables/` may hold any field of `Tables`. Expressions are those of `core.expr`, over the variables of
 `rules.quantities`, the policy's constants and the named `terms`. Texts are [English, Chinese].
+A kernel or a policy with `like: Other` starts from the fields of that row.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.expr import Expr, parse_expr, substitute, variables
 from catdesign.core.findings import Severity
 from catdesign.core.geometry import Swizzle, Tile, parse_swizzle, parse_tile
+from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Kind, Problem
 from catdesign.core.text import Text
 from catdesign.rules.patterns import Form, Mismatch, distance, parse_pattern
@@ -37,6 +39,14 @@ class Guard(NamedTuple):
     domain: bool = False
 
 
+class Demand(NamedTuple):
+    """Why a kernel takes only those values of some answers that its recipes list."""
+
+    code: str
+    answers: list[str]
+    rule: Text
+
+
 class Kernel(NamedTuple):
     name: str
     call: str  # how it calls its block; the policy must offer the same
@@ -47,6 +57,7 @@ class Kernel(NamedTuple):
     bias_archs: tuple[str, ...] = ()  # where that bias can be used; empty for everywhere
     flow: Mapping[str, Any] = {}  # fields of sim.plan.Dataflow
     cube_dtypes: tuple[DType, DType] | None = None  # of A and B after a prologue has widened them
+    cube_layout_b: Layout | None = None  # if a prologue changes it
     # nd: at run time, every operand with unaligned rows. nz, block: the operands that the choice names.
     padding: Literal["nd", "nz", "block"] | None = None
     always_pads: bool = False  # its example repacks every ND operand, aligned or not
@@ -55,6 +66,10 @@ class Kernel(NamedTuple):
     workspace: str = "0"
     workspace_note: Text | None = None
     requires: tuple[Guard, ...] = ()
+    demands: tuple[Demand, ...] = ()
+    cautions: tuple[
+        Demand, ...
+    ] = ()  # about the data itself, which no check can see; a design repeats them as warnings
     companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
     host_steps: tuple[Text, ...] = ()
     kernel_steps: tuple[Text, ...] = ()
@@ -62,6 +77,13 @@ class Kernel(NamedTuple):
     def calls(self, epilogue: Epilogue) -> bool:
         """An epilogue named after the kernel is arithmetic built into it."""
         return epilogue.policy.name in (self.name, *self.epilogues) or (epilogue.custom and bool(self.epilogues))
+
+    def demand_on(self, answer: str) -> Demand | None:
+        return next((demand for demand in self.demands if answer in demand.answers), None)
+
+    def block_for(self, policy: "Policy | None") -> str:
+        """A policy may have a block template of its own."""
+        return policy.block if policy and policy.block != "BlockMmad" and self.call in policy.calls else self.block
 
     @property
     def splits_k(self) -> bool:
@@ -135,6 +157,8 @@ _READERS: dict[str, Any] = {
     **dict.fromkeys(("policy", "epilogue"), parse_named),
     **dict.fromkeys(("workspace", "suits"), str),
     "requires": lambda rows: tuple(Guard(**_read(row)) for row in rows),
+    **dict.fromkeys(("demands", "cautions"), lambda rows: tuple(Demand(**_read(row)) for row in rows)),
+    "cube_layout_b": parse_layout,
     "companions": lambda rows: tuple((role, name, _text(reason)) for role, name, reason in rows),
     "cube_dtypes": lambda names: tuple(map(parse_dtype, names)),
     "forms": lambda rows: tuple(Form(*map(_pattern, row)) for row in rows),
@@ -150,6 +174,14 @@ def _read(row: Row) -> Row:
     return {key: _READERS[key](value) if key in _READERS and value is not None else value for key, value in row.items()}
 
 
+def _inherited(rows: Row) -> Row:
+    def whole(row: Row) -> Row:
+        own = {key: value for key, value in row.items() if key != "like"}
+        return whole(rows[row["like"]]) | own if "like" in row else own
+
+    return {name: whole(row) for name, row in rows.items()}
+
+
 @cache
 def tables() -> Tables:
     """A key that a record lacks, or a recipe's unknown kernel, fails here."""
@@ -159,12 +191,17 @@ def tables() -> Tables:
     def merged(section: str) -> Row:
         return {name: row for file in files for name, row in file.get(section, {}).items()}
 
-    kernels = {name: Kernel(name, **_read(row)) for name, row in merged("kernels").items()}
-    policies = {name: Policy(name, **_read(row)) for name, row in merged("policies").items()}
+    kernels = {name: Kernel(name, **_read(row)) for name, row in _inherited(merged("kernels")).items()}
+    policies = {name: Policy(name, **_read(row)) for name, row in _inherited(merged("policies")).items()}
     rows = [row for file in files for row in file.get("recipes", [])]
     recipes = tuple(Recipe(**_read(row | {"kernel": kernels[row["kernel"]]})) for row in rows)
     requires = tuple(Guard(**_read(row)) for file in files for row in file.get("requires", []))
     return Tables(merged("terms"), kernels, policies, recipes, requires, merged("budgets"))
+
+
+@cache
+def recipes_of(kernel: str | None) -> tuple[Recipe, ...]:
+    return tuple(recipe for recipe in tables().recipes if recipe.kernel.name == kernel)
 
 
 @cache

@@ -26,6 +26,7 @@ _NEAREST = Text(
     "The nearest is `{kernel}` (example {example}), which needs {changes}.",
     "最接近的是 `{kernel}`（样例 {example}），它要求 {changes}。",
 )
+_BECAUSE = Text("`{kernel}`: {rule}", "`{kernel}`：{rule}")
 _ELSEWHERE = Text("On {arch}, `{kernel}` takes them.", "{arch} 上的 `{kernel}` 支持该组合。")
 _CHANGE = Text("`{answer}` to be {accepted}, not {given}", "`{answer}` 为 {accepted}（当前为 {given}）")
 
@@ -35,6 +36,8 @@ def _operands(problem: Problem) -> str:
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
         scale = f" with {operand.scale.dtype} scales per {operand.scale.per}" if operand.scale else ""
         described.append(f"{role} {operand.dtype} {operand.layout}{scale}")
+    if group := problem.group:
+        described.append(f"groups along {group.axis} as {group.list}" if group.list else "free groups")
     return f"{problem.kind}: {', '.join(described)}"
 
 
@@ -58,7 +61,11 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
         mismatches = nearest.mismatches(problem)
         fixes.append(_NEAREST.fill(kernel=nearest.kernel.name, example=nearest.example, changes=_changes(mismatches)))
         evidence = tuple(part.place for part in [catalog.find(nearest.kernel.name, arch=arch)] if part)
-        if not elsewhere:
+        demands = [(demand, each.answer) for each in mismatches if (demand := nearest.kernel.demand_on(each.answer))]
+        if demands:
+            (code, _, rule), about = demands[0]
+            message = sentences([message, _BECAUSE.fill(kernel=nearest.kernel.name, rule=rule)])
+        elif not elsewhere:
             code, about = _CODES.get(mismatches[0].aspect, code), mismatches[0].answer
     return Finding(code, "error", message, sentences(fixes) if fixes else None, evidence, about)
 

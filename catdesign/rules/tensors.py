@@ -7,6 +7,8 @@ from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.core.text import Text, neutral, sentences
+from catdesign.rules.scales import is_passed_by_value, scalar_attributes, scale_axes, scale_description
+from catdesign.sim.plan import Scaling
 
 _TRANSPOSED = (Layout.COL, Layout.NZ, Layout.W4NZ)
 _AXES = {"a": ("M", "K"), "b": ("K", "N"), "out": ("M", "N")}
@@ -20,16 +22,26 @@ _INPUT_SHAPES = {
     "N": (("N",), Text("One value for each column.", "每列一个值，沿 M 广播。")),
     "M": (("M",), Text("One value for each row.", "每行一个值，沿 N 广播。")),
 }
-_SCALE_AXES = {
-    "tensor": ("1",),
-    "token": ("M",),
-    "channel": ("N",),
-}
-_SCALE = Text("The scales of `{name}`, per {per}.", "`{name}` 的量化系数，粒度为 per-{per}。")
 _GROUP_LISTS = {
-    "cumsum": Text("Running totals of the groups' {axis}.", "各组 {axis} 的累加和。"),
-    "counts": Text("Each group's {axis}.", "各组的 {axis} 大小。"),
+    "cumsum": Text(
+        "Running totals of the groups' {axis}, G = {count}: sizes 8 and 4 are written 8, 12.",
+        "各组 {axis} 的累加和，G = {count}：大小为 8 和 4 时写作 8, 12。",
+    ),
+    "counts": Text(
+        "Counts: each group's own {axis}, G = {count}. Sizes 8 and 4 are written 8, 4.",
+        "各组自身的 {axis}（counts），G = {count}：大小为 8 和 4 时写作 8, 4。",
+    ),
+    None: Text(
+        "M, N and K of each group, G = {count}. Host tiling must be able to read the values.",
+        "每组的 M、N、K，G = {count}。Host Tiling 须能读到其取值。",
+    ),
 }
+_END_TO_END = Text("The groups' matrices lie end to end in one buffer.", "各组的矩阵首尾相接，存放在同一块内存中。")
+_FOR_ALL_GROUPS = Text("All groups share it.", "所有分组共用。")
+_FOUR_BITS = Text(
+    "The shape counts 4-bit values. Two share a byte, the first in the low half, and each row starts on a new byte.",
+    "Shape 按 4 位元素计。每字节存两个，前一个在低 4 位；每行从新的字节开始。",
+)
 _ROW_STRIDE = Text("Row stride {ld} elements.", "行跨度为 {ld} 个元素。")
 
 
@@ -41,9 +53,13 @@ def _operand(problem: Problem, role: str) -> Operand:
 def _leading_axes(problem: Problem, role: str) -> tuple[str, ...]:
     if "batch" in problem.dims:
         return () if _operand(problem, role).batch_stride == 0 else ("batch",)
-    if problem.group and {"m": "b", "k": "out"}.get(problem.group.axis, role) == role:
+    if problem.group and {"m": "b", "k": "out"}.get(problem.group.axis) == role:
         return ("G",)
     return ()
+
+
+def _has_free_groups(problem: Problem) -> bool:
+    return problem.group is not None and problem.group.axis == "free"
 
 
 def stored_shape(problem: Problem, role: str) -> str:
@@ -54,8 +70,11 @@ def stored_shape(problem: Problem, role: str) -> str:
         rows, columns = columns, rows
     axes: tuple[str, ...] = (rows, columns)
     if not operand.layout.is_nd:
-        width = 256 // operand.dtype.bits
+        # Weight4BitnZ keeps the fractal of the fp8 that it is widened to.
+        width = 32 if operand.layout is Layout.W4NZ else 256 // operand.dtype.bits
         axes = (f"ceil({columns}/{width})", f"ceil({rows}/16)", "16", str(width))
+    if _has_free_groups(problem):
+        axes = (f"sum({rows} * {columns})",)
     return _shape_text((*_leading_axes(problem, role), *axes))
 
 
@@ -68,10 +87,9 @@ def _tensor(
 ) -> Tensor:
     dtypes, layouts, shapes = zip(*map(form, variants), strict=True)
     formats = tuple("ND" if layout.is_nd else "FRACTAL_NZ" for layout in layouts)
-    role = "output" if name.startswith("out") and name in ("out", "out_scale") else "input"
     return Tensor(
         name,
-        role,
+        "output" if name in ("out", "out_scale") else "input",
         dtypes,
         formats,
         tuple(layout.cpp for layout in layouts),
@@ -86,42 +104,58 @@ def _matrix(role: str, variants: Sequence[Problem]) -> Tensor:
         return operand.dtype, operand.layout, stored_shape(problem, role)
 
     ld = _operand(variants[0], role).ld
-    return _tensor(role, variants, form, sentences([_DESCRIPTIONS[role], _ROW_STRIDE.fill(ld=ld) if ld else None]))
+    remarks = [
+        _ROW_STRIDE.fill(ld=ld) if ld else None,
+        _END_TO_END if _has_free_groups(variants[0]) else None,
+        _FOUR_BITS if any(_operand(problem, role).dtype.bits == 4 for problem in variants) else None,
+    ]
+    return _tensor(role, variants, form, sentences([_DESCRIPTIONS[role], *remarks]))
 
 
-def _scales(role: str, variants: Sequence[Problem]) -> Iterator[Tensor]:
+def _scales(role: str, variants: Sequence[Problem], scaling: Scaling) -> Iterator[Tensor]:
+    scale, group = _operand(variants[0], role).scale, variants[0].group
+    if scale is None or is_passed_by_value(scale, scaling):
+        return
+    # FixPipe is given the same vector for every group.
+    is_shared = group is not None and scaling == "store"
+
     def form(problem: Problem) -> tuple[DType, Layout, str]:
-        scale = _operand(problem, role).scale
-        assert scale is not None
-        return scale.dtype, Layout.VECTOR, _shape_text((*_leading_axes(problem, role), *_SCALE_AXES.get(scale.per, ())))
+        operand = _operand(problem, role)
+        own = operand.scale or scale
+        leading = () if is_shared else ("G",) if group and group.axis == "k" else _leading_axes(problem, role)
+        axes = scale_axes(role, own, operand.layout in _TRANSPOSED)
+        return own.dtype, Layout.ROW if len(axes) > 1 else Layout.VECTOR, _shape_text((*leading, *axes) or ("1",))
 
-    if scale := _operand(variants[0], role).scale:
-        yield _tensor(f"{role}_scale", variants, form, _SCALE.fill(name=role, per=scale.per))
+    description = sentences([scale_description(role, scale), _FOR_ALL_GROUPS if is_shared else None])
+    yield _tensor(f"{role}_scale", variants, form, description)
 
 
 def _input(name: str, variants: Sequence[Problem]) -> Tensor:
     first = variants[0].input(name)
     axes, description = _INPUT_SHAPES[first.shape]
     layout, leading = (Layout.ROW, _leading_axes(variants[0], "out")) if first.shape == "MN" else (Layout.VECTOR, ())
-    tensor = _tensor(
-        name, variants, lambda p: (p.input(name).dtype, layout, _shape_text((*leading, *axes))), description
-    )
+    if variants[0].group and first.shape == "N":
+        description = sentences([description, _FOR_ALL_GROUPS])
+    is_packed = first.shape == "MN" and _has_free_groups(variants[0])
+    shape = _shape_text(("sum(M * N)",) if is_packed else (*leading, *axes))
+    tensor = _tensor(name, variants, lambda p: (p.input(name).dtype, layout, shape), description)
     return tensor._replace(in_place=first.in_place)
 
 
-def tensors(variants: Sequence[Problem]) -> Iterator[Tensor]:
+def tensors(variants: Sequence[Problem], scaling: Scaling) -> Iterator[Tensor]:
     first = variants[0]
     yield from (_matrix(role, variants) for role in "ab")
-    yield from (tensor for role in "ab" for tensor in _scales(role, variants))
+    yield from (tensor for role in "ab" for tensor in _scales(role, variants, scaling))
     yield from (_input(extra.name, variants) for extra in first.inputs if extra.shape != "scalar")
-    if (group := first.group) and group.list:
-        description = _GROUP_LISTS[group.list].fill(axis=group.axis.upper())
-        yield _tensor("group_list", variants, lambda _: (group.dtype, Layout.VECTOR, "[G]"), description)
+    if group := first.group:
+        description = _GROUP_LISTS[group.list].fill(axis=group.axis.upper(), count=group.count)
+        form = (group.dtype, Layout.VECTOR, "[G]") if group.list else (group.dtype, Layout.ROW, "[G, 3]")
+        yield _tensor("group_list" if group.list else "group_shapes", variants, lambda _: form, description)
     yield _matrix("out", variants)
-    yield from _scales("out", variants)
+    yield from _scales("out", variants, scaling)
 
 
-def attributes(variants: Sequence[Problem]) -> Iterator[Attribute]:
+def _transposes(variants: Sequence[Problem]) -> Iterator[Attribute]:
     """A transpose is an attribute only where the variants differ in it."""
     for role in "ab":
         flags = tuple(_operand(problem, role).layout in _TRANSPOSED for problem in variants)
@@ -130,6 +164,13 @@ def attributes(variants: Sequence[Problem]) -> Iterator[Attribute]:
             yield Attribute(
                 f"transpose_{role}", "bool", False, stored.fill(role=role, shape=_shape_text(_AXES[role][::-1])), flags
             )
+
+
+def attributes(variants: Sequence[Problem], scaling: Scaling) -> Iterator[Attribute]:
+    yield from _transposes(variants)
+    for role in "ab":
+        if (scale := _operand(variants[0], role).scale) and is_passed_by_value(scale, scaling):
+            yield from scalar_attributes(role, scale)
     for extra in variants[0].inputs:
         if extra.shape == "scalar":
             described = Text("A scalar of the formula, used as {dtype}.", "公式中的标量，按 {dtype} 参与计算。")
@@ -140,7 +181,7 @@ def attributes(variants: Sequence[Problem]) -> Iterator[Attribute]:
 
 def dimension_map(variants: Sequence[Problem]) -> Table:
     """How host tiling reads M, N and K from the stored shapes."""
-    flagged = {attribute.name for attribute in attributes(variants)}
+    flagged = {attribute.name for attribute in _transposes(variants)}
     rows: dict[tuple[Text | str | None, ...], None] = {}
     for role in "ab":
         for problem in variants:
@@ -149,6 +190,10 @@ def dimension_map(variants: Sequence[Problem]) -> Table:
             first, second = _AXES[role][::-1] if transposed else _AXES[role]
             origin = "" if layout.is_nd else "origin "
             reading = f"{first} = {origin}dim[-2], {second} = {origin}dim[-1]"
+            if _has_free_groups(problem):
+                reading = ", ".join(f"{axis} = group_shapes[g][{'MNK'.index(axis)}]" for axis in (first, second))
+            elif _leading_axes(problem, role) == ("G",):
+                reading = f"G = {origin}dim[0], {reading}"
             attribute = f"{flag} = {str(transposed).lower()}" if flag in flagged else None
             rows[role, attribute, layout.cpp, stored_shape(problem, role), reading] = None
     columns = (

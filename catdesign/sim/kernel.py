@@ -148,7 +148,7 @@ class Kernel:
             target = target._replace(geometry=geometry(layout, rows, cols, target.dtype.bits))  # it writes a flat array
         if stored is None and not self._c_is_workspace and not self._vector:
             stored = plan.dtype_c
-        if plan.flow.scaling == "k_step" or (plan.flow.engine == "vector" and self._vector):
+        if plan.flow.scaling == "k_step" or plan.flow.casts_output or (plan.flow.engine == "vector" and self._vector):
             stored = None  # the sum is on the vector core already
         if self._vector:
             acc = rounded(values, stored) if stored else values.astype(float)

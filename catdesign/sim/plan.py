@@ -36,6 +36,7 @@ class Dataflow(NamedTuple):
     scaling: Scaling = "none"
     # How results reach the vector cores: through a workspace the size of the output, a rotating one, or UB.
     handover: Literal["workspace", "rotating", "ub"] = "workspace"
+    casts_output: bool = False  # with no epilogue, the vector cores still cast C to the output's type
     engine: Literal["cube", "vector"] = "cube"
     run_time_tiles: bool = False
     group_list: Literal["cumsum", "counts"] | None = None  # how the kernel reads it; None for the problem's own way

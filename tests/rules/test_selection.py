@@ -32,7 +32,7 @@ def refusal(*variants, **more):
 def test_every_recipe_names_real_parts_that_fit_each_other():
     for recipe in tables().recipes:
         for name in filter(None, (recipe.kernel.name, recipe.policy.name, recipe.scheduler, recipe.tile_copy)):
-            assert catalog().find(name, arch=recipe.arch), (recipe.example, name)
+            assert catalog().find(name.partition("<")[0], arch=recipe.arch), (recipe.example, name)
         assert recipe.kernel.name in catalog().examples[recipe.example].kernels
         assert recipe.variable or recipe.kernel.call in tables().policies[recipe.policy.name].calls
         assert recipe.scheduler in (recipe.kernel.schedulers or (None,))

@@ -10,7 +10,7 @@ from catdesign.lint.facts import VOID
 from catdesign.lint.reading import Document
 from catdesign.lint.reporting import found
 from catdesign.lint.subjects import stated_dtypes, stated_layouts
-from catdesign.rules.recipes import tables
+from catdesign.rules.recipes import Kernel, tables
 
 _FIX = "Make the two agree."
 
@@ -27,13 +27,17 @@ def tensor_findings(document: Document, branch: Branch) -> Iterator[Finding]:
     has_epilogue = branch.value("epilogue") not in (VOID, None) or branch.value("epilogue_tile")
     if "d.dtype" in branch.facts and not document.mentions("second_pass"):
         yield from _dtypes(document, branch, "out", "d")
-    elif kernel and not (has_epilogue or kernel.epilogues or kernel.splits_k or document.adds_code):
+    elif kernel and not (has_epilogue or _converts_c(kernel) or document.adds_code):
         yield from _dtypes(document, branch, "out", "c")
     bias = next((tensor for tensor in document.tensors if tensor.name.lower() == "bias"), None)
     given = branch.value("bias.dtype")
     if bias and bias.dtypes and given and set(given).isdisjoint(bias.dtypes):
         message = f"{bias.name} is {_listed(bias.dtypes)} here, but BiasType on line {branch.facts['bias.dtype'].said.line} is {_listed(given)}."
         yield found(IO_TABLE, bias.line, message, _FIX)
+
+
+def _converts_c(kernel: Kernel) -> bool:
+    return bool(kernel.epilogues or kernel.splits_k or kernel.accumulates_in_workspace)
 
 
 def _listed(values: tuple[object, ...]) -> str:

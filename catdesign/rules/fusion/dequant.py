@@ -109,7 +109,9 @@ def per_token(job: Job) -> Route:
     _need_token_and_channel(job)
     c = job.stage.dtype_c or job.accumulator
     if job.formula == PRODUCT:
-        return Route(c, job.epilogue(job.steps(c)), _W4A4 if job.policy.name == stages.W4A4 else _SCALES)
+        # With an fp32 output the examples' 32 rows no longer fit UB.
+        epilogue = job.epilogue(job.steps(c), tile=(16, 256) if job.out is FP32 else job.stage.tile)
+        return Route(c, epilogue, _W4A4 if job.policy.name == stages.W4A4 else _SCALES)
     route = looped(job, c, "dequant-types", _ONLY_SCALES)
     return route._replace(level="kernel", reason=sentences([route.reason, _FORWARDED])) if job.inputs else route
 

@@ -2,7 +2,7 @@
 
 terms:
   tiles: ceil_div(m, m1) * ceil_div(n, n1)
-  output_elements: batch * (groups if grouped_k else 1) * m * n
+  output_elements: batch * (groups if grouped_k or grouped_free else 1) * m * n
   k_tiles: ceil_div(k, k1)
   # How many full-size tiles the output makes, whatever tile is chosen.
   large_tiles: ceil_div(m, 128) * ceil_div(n, 256)

@@ -1,7 +1,318 @@
-# Grouped matmul. Facts are from the headers and examples of catlass v1.6.3.
+# Grouped matmul, plain and quantised. Facts are from the headers and examples of catlass v1.6.3.
+
+policies:
+  MmadDequant:
+    calls: [tla_scaled]
+    block: BlockMmadTla
+    budgets:
+      L1:
+        - l1a_stages * m1 * k1 * cube_a_bits / 8
+        - l1b_stages * k1 * n1 * cube_b_bits / 8
+        - n1 * 8
+    reason: [The general TLA block with a scale that FixPipe applies as it stores., 通用 TLA Block，写出时由 FixPipe 随路乘以 scale。]
+  MmadPreloadAsyncWithCallbackL0CToUB:
+    calls: [tla_to_ub]
+    block: BlockMmadTla
+    asynchronous: true
+    flow: {preload: true}
+    reason:
+      - Issues loads ahead of the cube, takes its tile at run time, and stores into UB.
+      - 提前发射搬运指令，切块在运行时给出，结果直接写入 UB。
+  MmadMxPreload:
+    calls: [mx]
+    block: BlockMmadMxPreloadTla
+    asynchronous: true
+    flow: {preload: true}
+    reason: [The MX block with loads issued ahead across tiles and groups., 跨基本块和分组提前发射搬运指令的 MX Block。]
 
 kernels:
+  GroupedMatmulSliceM: &slice_m
+    call: plain
+    schedulers: &identity [GemmIdentityBlockSwizzle]
+    flow: {group_list: cumsum, dense_groups: true}
+    demands:
+      - code: group-list
+        answers: [group.list]
+        rule:
+          - It subtracts neighbouring entries, so sizes would underflow. Sum them before the launch; only the experimental macro CATLASS_EXPERIMENTAL_GROUPLIST_SEGMENTED makes it read sizes.
+          - 它对相邻两项做减法，传入各组大小会下溢；请在下发前求累加和。只有实验性的宏 CATLASS_EXPERIMENTAL_GROUPLIST_SEGMENTED 能让它直接读取各组大小。
+      - &row_major_a
+        code: group-layout
+        answers: [a.layout]
+        rule: [It finds each group's rows of A by assuming that A is row-major., 它按 A 为行优先来定位各组的行。]
+    requires:
+      - &packed
+        code: group-layout
+        holds: is_packed
+        domain: true
+        rule: [The step between groups ignores row strides., 分组之间的步长不考虑行跨度。]
+        fix: [Store the matrices without gaps., 请连续存放各矩阵。]
+      - &whole_fractals
+        code: group-layout
+        holds: >-
+          groups == 1 or
+          ((not b_zn or (k % 16 == 0 and n % (256 / b_bits) == 0)) and (not b_nz or (n % 16 == 0 and k % (256 / b_bits) == 0)))
+        domain: true
+        rule:
+          - NZ weights must be whole fractals, because the kernel steps K x N elements from one group to the next.
+          - NZ 权重必须按分形对齐，因为 Kernel 按 K x N 个元素跳到下一组。
+        fix: &pad_weights [Pad K and N offline; ND weights need no padding., 请离线补齐 K 和 N；ND 权重无需补齐。]
+    host_steps: &slice_m_host
+      - - Pass the total M, and G as `problemCount`. The group list stays on the device, so the caller must keep the groups within M rows.
+        - 传入总的 M，并把 G 传给 `problemCount`。分组列表位于 Device 侧，须由调用方保证各组行数之和不超过 M。
+    kernel_steps:
+      - &list_type
+        - Set `ElementGroupList` to the type of `group_list`. The kernel walks the groups in order, and each starts on the core after the last one used.
+        - 把 `ElementGroupList` 设为 `group_list` 的类型。Kernel 依次处理各组，每组从上一组结束的下一个核开始。
+      - &rows_left
+        - An empty group is skipped. Rows after the last group are never written.
+        - 空分组会被跳过；最后一组之后的行不会被写入。
+  GroupedMatmulSliceMPerTokenDequantMultiStageWorkspace: &slice_m_w8a8
+    <<: *slice_m
+    like: QuantMatmulMultiStageWorkspace
+    call: two_callbacks
+    flow: {group_list: cumsum, dense_groups: true, scaling: epilogue, handover: rotating}
+    demands:
+      - &totals
+        code: group-list
+        answers: [group.list]
+        rule:
+          - It subtracts neighbouring entries, so sizes would underflow. Sum them before the launch.
+          - 它对相邻两项做减法，传入各组大小会下溢；请在下发前求累加和。
+      - *row_major_a
+      - &token_and_channel
+        code: dequant-types
+        answers: [a.scale.per, b.scale.per, a.scale.zero_point, b.scale.zero_point]
+        rule:
+          - Its epilogue multiplies by one scale for each row and one for each column of a group, and has no zero point.
+          - 其 Epilogue 对每组按行、按列各乘一个 scale，不支持零点。
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - - Set `WORKSPACE_STAGES` to 2. A cube core stores tiles to its two workspace slots in turn, and its vector cores scale them.
+        - 把 `WORKSPACE_STAGES` 设为 2。AIC 轮流写入自己的两个 Workspace 槽位，由对应的 AIV 完成反量化。
+      - &two_scales
+        - Pass `b_scale` as `ptrScale` and `a_scale` as the per-token scale. `layoutScale`, where there is one, covers one group's N.
+        - 把 `b_scale` 传给 `ptrScale`，`a_scale` 作为 per-token scale 传入；若有 `layoutScale`，其长度为单组的 N。
+  GroupedMatmulSliceMPerTokenDequant:
+    <<: *slice_m_w8a8
+    call: callback
+    flow: &whole_workspace {group_list: cumsum, dense_groups: true, scaling: epilogue}
+    workspace: max(group_bits / 8, 4) * m * n
+    workspace_note:
+      - The int32 product takes 4 x M x N bytes. GetWorkspaceSize multiplies by the size of a group list entry instead.
+      - int32 的矩阵乘结果占 4 x M x N 字节；GetWorkspaceSize 乘的却是分组列表元素的字节数。
+    kernel_steps: [*list_type, *rows_left, *two_scales]
+  GroupedMatmulSliceK:
+    <<: *slice_m
+    demands:
+      - *totals
+      - &k_outermost
+        code: group-layout
+        answers: [a.layout, b.layout]
+        rule: [K must be the outer axis of both operands; each group then is one run of memory., K 必须是两个输入的外层轴，各组才能在内存中连续。]
+    requires:
+      - *packed
+      - code: index-overflow
+        holds: m * n < 4294967296
+        domain: true
+        rule: [The zeros of an empty group are counted in 32 bits., 空分组清零时的元素个数用 32 位整数保存。]
+    host_steps: &slice_k_host
+      - - Pass the total K, and G as `problemCount`. The group list stays on the device, so the caller must keep the groups within K.
+        - 传入总的 K，并把 G 传给 `problemCount`。分组列表位于 Device 侧，须由调用方保证各组 K 之和不超过总的 K。
+    kernel_steps:
+      - *list_type
+      - - From v1.2 on, the vector cores fill the output of an empty group with zeros, so launch a mixed task with two vector cores for each cube core. Earlier releases leave it unwritten.
+        - v1.2 起，空分组的输出由 AIV 清零，因此须按 Cube:Vector = 1:2 的混合任务下发；更早的版本不会写入该输出。
+  GroupedMatmulSliceKPerTokenDequant:
+    <<: *slice_m_w8a8
+    call: callback
+    flow: *whole_workspace
+    workspace: 4 * groups * m * n
+    workspace_note: [The int32 product of every group., 所有分组的 int32 矩阵乘结果。]
+    demands: [*totals, *k_outermost, *token_and_channel]
+    requires: [*packed]
+    cautions:
+      - code: k-zero
+        answers: [group.list]
+        rule:
+          - Unlike the unquantised slice-K kernel, this one does not handle an empty group; the caller must give every group a K of at least 1.
+          - 与非量化的切 K 分组 Kernel 不同，该 Kernel 不处理空分组；调用方须保证每组的 K 至少为 1。
+    host_steps: *slice_k_host
+    kernel_steps: [*list_type, *two_scales]
   GroupedMatmul:
     call: plain
-    schedulers: [GemmIdentityBlockSwizzle]
+    schedulers: *identity
     flow: {shape_lists: true}
+    demands: &end_to_end
+      - code: group-layout
+        answers: [a.layout, b.layout]
+        rule: [It steps rows x columns elements from one matrix to the next., 它按“行数 x 列数”个元素跳到下一个矩阵。]
+    requires:
+      - *packed
+      - code: group-layout
+        holds: groups <= 256
+        domain: true
+        about: group.count
+        rule: [The kernel's arrays of shapes hold 256 groups., Kernel 的 Shape 数组最多容纳 256 组。]
+        fix: [Split the call; groups that share N and K can be sliced along M without a limit., 请拆分为多次调用；各组 N、K 相同时可改为按 M 分组，组数不受限。]
+    host_steps:
+      - &shape_arrays
+        - Make those checks for every row of `group_shapes`, and choose the key by the largest M, N and K. A group with K = 0 would store stale data.
+        - 对 `group_shapes` 的每一行做上述校验，并按最大的 M、N、K 选择 TilingKey；K = 0 的分组会写出脏数据。
+      - - Put an array of G `GemmCoord` and one of G layouts for each of A, B and C in global memory, each padded to 8 bytes. `Params` takes their addresses.
+        - 在 GM 中准备 G 个 `GemmCoord` 的数组，以及 A、B、C 各 G 个 Layout 的数组，每个数组按 8 字节补齐；`Params` 接收其地址。
+  KernelGroupGemm:
+    like: KernelGemm
+    flow: {shape_lists: true}
+    always_pads: true
+    workspace: groups * (c_bits / 8 * m * n + a_nd_bytes + b_nd_bytes)
+    workspace_note:
+      - For each group, its product, and A and B with rows padded to 512 bytes; the formula takes every group at its largest. GetWorkspaceSize returns 0, so the caller must provide this.
+      - 每组的矩阵乘结果，以及每行补齐到 512 字节的 A、B 副本；公式按各组均取最大 Shape 计算。GetWorkspaceSize 返回 0，须由调用方分配。
+    demands: *end_to_end
+    requires:
+      - *packed
+      - code: group-layout
+        holds: groups <= 32
+        domain: true
+        about: group.count
+        rule: [The kernel's arrays hold 32 groups; CanImplement does not check., Kernel 的数组最多容纳 32 组，CanImplement 不做检查。]
+        fix: [Split the call., 请拆分为多次调用。]
+    host_steps:
+      - *shape_arrays
+      - - Put arrays of G entries in global memory, each padded to 8 bytes, for the `GemmCoord`, alpha and beta (float), and the layouts of A, B, their padded copies and C.
+        - 在 GM 中准备长度为 G 的数组并按 8 字节补齐：`GemmCoord`、alpha、beta（float），以及 A、B、两者的补齐副本和 C 的 Layout。
+
+  GroupedMatmulSliceMTla: &slice_m_tla
+    <<: *slice_m
+    call: tla
+    block: BlockMmadTla
+    flow: {group_list: cumsum}
+    demands: [*totals]
+  GroupedMatmulSliceMGelu:
+    <<: *slice_m_tla
+    call: tla_to_ub
+    epilogues: [EpilogueElemWiseNoSourceFromUB]
+    flow: {group_list: cumsum, handover: ub}
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256.
+        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256。
+    requires:
+      - *packed
+      - *whole_fractals
+      - code: tile-limits
+        holds: m1 * n1 >= 240 * 256
+        about: l1
+        rule: [UB is sized by the declared tile; the kernel uses up to 240 x 256., UB 按声明的切块分配，而 Kernel 实际最大会用到 240 x 256。]
+        fix: [Keep the example's tile., 请沿用样例的切块。]
+  GroupedMatmulSliceMPerTokenTla:
+    <<: *slice_m_tla
+    schedulers: &aswt [BlockSchedulerAswt]
+    epilogues: [EpilogueAscend950PerTokenDequantTla]
+    flow: {group_list: cumsum, scaling: epilogue, handover: ub}
+    demands:
+      - *totals
+      - code: group-layout
+        answers: [b.layout]
+        rule:
+          - It reads B as one matrix of G x K rows, which fits only weights stored [G, K, N]. Transpose them offline.
+          - 它把 B 当作一个 G x K 行的矩阵读取，只适用于按 [G, K, N] 存放的权重；请离线转置。
+      - *token_and_channel
+    requires:
+      - *packed
+      - code: index-overflow
+        holds: groups * max(k, n) < 4294967296
+        domain: true
+        rule: [G x K and G x N are formed in 32 bits., G x K 和 G x N 用 32 位整数计算。]
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - &grouped_aswt
+        - The scheduler takes both tiles and `isGmm = true` as template arguments.
+        - 调度器的模板参数为 L1、L0 切块和 `isGmm = true`。
+      - - A cube core stores each int32 tile straight into the UB of its two vector cores. Pass `b_scale` as `ptrScale` and `a_scale` as `ptrPerToken`.
+        - AIC 把每个 int32 基本块直接写入对应两个 AIV 的 UB。把 `b_scale` 传给 `ptrScale`，`a_scale` 传给 `ptrPerToken`。
+  GroupedMatmulSliceMFixpipeDequantTla:
+    <<: *slice_m_tla
+    call: tla_scaled
+    schedulers: *aswt
+    flow: {group_list: cumsum, scaling: store}
+    demands:
+      - *totals
+      - code: dequant-types
+        answers: [a.scale.per, b.scale.per, b.scale.dtype]
+        rule:
+          - FixPipe takes one float, or for each column the bits of an fp32 scale in a uint64.
+          - FixPipe 只接受一个 float，或每列一个装有 fp32 位模式的 uint64。
+    cautions:
+      - code: weight-scale-granularity
+        answers: [b.scale.per]
+        rule:
+          - This kernel applies the same scales to every group. If each group has its own, use fp32 channel scales with a per-token scale on A; that may be all ones.
+          - 该 Kernel 对所有分组使用同一份 scale。若各组的 scale 不同，请改用 fp32 的 per-channel scale，并给 A 加上 per-token scale（可以全为 1）。
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - *grouped_aswt
+      - - The copy's `ScaleGranularity` decides which scale is read. PER_CHANNEL reads `ptrPerChannelScale`; PER_TENSOR reads `perTensorScale`, the product of the operands' scales.
+        - TileCopy 的 `ScaleGranularity` 决定读取哪个 scale：PER_CHANNEL 读取 `ptrPerChannelScale`；PER_TENSOR 读取 `perTensorScale`，即各输入 scale 的乘积。
+  GroupedMxMatmulSliceMTla: &slice_m_mx
+    <<: *slice_m_tla
+    call: mx
+    flow: {group_list: counts, scaling: cube}
+    demands:
+      - &counts
+        code: group-list
+        answers: [group.list]
+        rule:
+          - It takes each entry as one group's size, so running totals would run past the end. Take differences before the launch.
+          - 它把每一项当作单组的大小，传入累加和会越界；请在下发前做差分。
+      - *row_major_a
+      - &mx_scales
+        code: mx-limits
+        answers: [a.scale.per, b.scale.per, a.scale.dtype, b.scale.dtype]
+        rule: [The cube takes one e8m0 scale for every 32 values of both operands., Cube 要求两个输入都按每 32 个元素一个 e8m0 scale 量化。]
+    requires: [*packed]
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - &mx_layouts
+        - Build the layouts of B and of its scales for one group, the latter with `MakeMxScaleLayout` and ceil(K / 32) scales along K.
+        - B 及其 scale 的 Layout 按单个分组构造；后者使用 `MakeMxScaleLayout`，K 方向为 ceil(K / 32)。
+  GroupedMxMatmulSliceMAswtTla:
+    <<: *slice_m_mx
+    schedulers: [GemmGroupedAswtTailSplitSwizzle]
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - *mx_layouts
+      - - The scheduler's template arguments are 4, false, and whether B is column-major.
+        - 调度器的模板参数依次为 4、false，以及 B 是否为列优先。
+  A8W4GroupedMxMatmul:
+    like: A8W4MxMatmul
+    flow: {group_list: counts, scaling: cube}
+    demands:
+      - *counts
+      - *row_major_a
+      - *mx_scales
+      - code: quant-format
+        answers: [b.layout]
+        rule: [Its prologue reads fp4 weights column-major or as Weight4BitnZ., 其 Prologue 只读取列优先或 Weight4BitnZ 的 fp4 权重。]
+    requires:
+      - *packed
+      - code: group-layout
+        holds: not b_w4nz or (k % 32 == 0 and n % 16 == 0)
+        domain: true
+        rule: [Weight4BitnZ weights must be whole fractals of 32 x 16., Weight4BitnZ 权重必须按 32 x 16 的分形对齐。]
+        fix: *pad_weights
+    host_steps: *slice_m_host
+    kernel_steps:
+      - *list_type
+      - *rows_left
+      - - For each K step, the two vector cores widen half a tile of B each and write it straight into L1. Give the copy `ScaleGranularity::PER_TENSOR`.
+        - 每轮 K，两个 AIV 各转换半个 B 切块并直接写入 L1；TileCopy 须使用 `ScaleGranularity::PER_TENSOR`。
+      - - Build the layouts of B and of its scales for one group. The scales are ColumnMajor in `MakeMxScaleLayout`, whatever B's layout.
+        - B 及其 scale 的 Layout 按单个分组构造；无论 B 是何种布局，其 scale 在 `MakeMxScaleLayout` 中均为 ColumnMajor。

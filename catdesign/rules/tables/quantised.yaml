@@ -1,8 +1,405 @@
 # Quantised matmul. Facts are from the headers and examples of catlass v1.6.3.
 
+terms:
+  rotating_bytes: 2 * cores * m1 * n1 * c_bits / 8
+  is_packed: >-
+    (a_ld == 0 or a_ld == (m if a_col else k)) and (b_ld == 0 or b_ld == (k if b_col else n))
+    and (out_ld == 0 or out_ld == n)
+  # The values that one step of a weight prologue converts, in its example.
+  prologue_length: 24576 if b_bits == 4 else 32768
+
 policies:
   MmadFullLoadA:
+    like: MmadAtlasA2FullLoadA
     calls: [tla_full_load]
     block: BlockMmadTla
-    flow: {resident_a: first_half}
-    reason: [Keeps all of K of an A tile in L1 while B streams past., A 的整条 K 常驻 L1，仅 B 流水搬入。]
+  MmadAtlasA2DynamicPreloadAsyncWithCallback:
+    like: MmadAtlasA2PreloadAsyncWithCallback
+    calls: [dynamic_callbacks]
+    flow: {preload: true, run_time_tiles: true}
+  MmadAtlasA2PingPongWithPrologue:
+    calls: [prologue]
+    budgets:
+      UB:
+        - 2 * prologue_length * (4 if b_bits == 4 else 8) / 8
+        - 2 * prologue_length * cube_b_bits / 8
+        - 2 * prologue_length * (2 if b_bits == 4 else 0)
+    reason:
+      - Double-buffers L1 and L0, and waits at each K step for the vector cores to widen that tile of B.
+      - L1 与 L0 双缓冲；每轮 K 先等待 AIV 完成对应 B 分块的类型转换。
+  MmadAtlasA2PingpongSliceKWithPrologue:
+    calls: [sliced_prologue]
+    budgets: {UB: [2 * 16384 * 1, 2 * 16384 * 2, 2 * 16384 * 2, 2 * 256]}
+    reason:
+      - Multiplies one slice of K while the vector cores widen the next, and adds the slices atomically.
+      - 计算一个 K 分片的同时由 AIV 转换下一个分片，各分片用原子加累加。
+  MmadAtlasA2W4A4MatmulPerTokenPerChannelDequant:
+    like: MmadAtlasA2PreloadAsyncWithCallback
+    calls: [scaled_callbacks]
+    budgets:
+      L1:
+        - l1a_stages * m1 * k1 * cube_a_bits / 8
+        - l1b_stages * k1 * n1 * cube_b_bits / 8
+        - l1b_stages * n1 * 8
+    reason:
+      - Issues loads ahead of the cube, and has FixPipe apply the channel scales as it stores.
+      - 提前发射搬运指令，并由 FixPipe 在写出时乘以 per-channel scale。
+  MmadPingpongPertile:
+    calls: [per_k_step]
+    block: BlockMmadTla
+    flow: {l0c_stages: 2}
+    requires:
+      - code: quant-format
+        holds: k1 == 128
+        about: l1
+        rule: [Each K tile must be one group of 128 values., 每个 K 切块必须恰为一个 128 元素的量化分组。]
+        fix: [Use 128 for K in both tiles., L1 与 L0 切块的 K 均取 128。]
+    reason: [Hands the product of every K tile to the vector cores., 每个 K 切块的乘积都单独交给 AIV。]
+  MmadMx:
+    calls: [mx]
+    block: BlockMmadTla
+    takes_bias: true
+    budgets:
+      L1:
+        - l1a_stages * m1 * k1 * cube_a_bits / 8
+        - l1b_stages * k1 * n1 * cube_b_bits / 8
+        - l1a_stages * m1 * (k1 / 32) * L1_SCALE_FACTOR_K
+        - l1b_stages * n1 * (k1 / 32) * L1_SCALE_FACTOR_K
+        - n1 * bias_bits / 8
+    reason:
+      - The cube applies the MX scales; L1 holds those of several K tiles at a time.
+      - MX scale 由 Cube 直接参与计算；L1 一次存放多个 K 切块的 scale。
+  MmadA8W4Mx:
+    like: MmadMx
+    calls: [mx_prologue]
+    block: BlockMmadA8W4Mx
+    # It has a bias parameter, but never copies the bias to L1.
+    takes_bias: false
+    requires:
+      - code: quant-format
+        holds: n1 * k1 <= 65536
+        about: l1
+        rule:
+          - Half a tile of widened B must fit the prologue's 32 KiB buffer.
+          - 转换后的半个 B 切块必须放得进 Prologue 的 32 KiB 缓冲。
+        fix: [Lower the L1 tile's N or K., 减小 L1 切块的 N 或 K。]
+    reason:
+      - The MX block for a B that the vector cores write into L1.
+      - B 由 AIV 写入 L1 的 MX Block。
+
+kernels:
+  QuantMatmulMultiStageWorkspace: &w8a8
+    call: two_callbacks
+    schedulers: &identity [GemmIdentityBlockSwizzle]
+    epilogues: [EpilogueAtlasA2PerTokenDequant]
+    flow: {scaling: epilogue, handover: rotating}
+    workspace: rotating_bytes
+    workspace_note:
+      - Two tiles of C for each core, whatever the shape. Size it for the cores that are launched.
+      - 每核两个基本块的 C，与 Shape 无关；须按实际启动的核数计算。
+    demands:
+      - code: dequant-types
+        answers: [a.scale.per, b.scale.per, a.scale.zero_point, b.scale.zero_point]
+        rule:
+          - Its epilogue multiplies by one scale for each row and one for each column, and has no zero point. A single scale can be repeated to fill a vector.
+          - 其 Epilogue 按行、按列各乘一个 scale，不支持零点；per-tensor scale 可复制成向量传入。
+    companions:
+      - &tile_order
+        - Epilogue order
+        - EpilogueHorizontalTileSwizzle
+        - [Deals the epilogue's tiles to the two vector cores., 把 Epilogue 的分块分给两个 AIV。]
+    kernel_steps:
+      - &rotate
+        - Set `WORKSPACE_STAGES` to 2. A cube core stores tiles to its two workspace slots in turn, and its vector cores free each slot once they have scaled it.
+        - 把 `WORKSPACE_STAGES` 设为 2。AIC 轮流写入自己的两个 Workspace 槽位，对应的 AIV 完成反量化后释放该槽位。
+      - &two_scales
+        - Pass `b_scale` as `ptrScale` and `a_scale` as `ptrPerTokenScale`; B's scale comes first.
+        - 把 `b_scale` 传给 `ptrScale`，`a_scale` 传给 `ptrPerTokenScale`；B 的 scale 在前。
+  QuantOptimizedMatmulTla:
+    <<: *w8a8
+    call: tla_preload
+    block: BlockMmadTla
+    epilogues: &tla_dequant [EpilogueAtlasA2PerTokenDequantTla]
+    padding: block
+    workspace: rotating_bytes + block_padding_bytes
+    workspace_note:
+      - Two tiles of C for each core, and each padded operand rounded up to whole L1 tiles. GetWorkspaceSize leaves the padded copies out.
+      - 每核两个基本块的 C，以及需要 Padding 的输入按 L1 切块补齐后的副本；GetWorkspaceSize 不含后者。
+  QuantMatmulFullLoadATla:
+    <<: *w8a8
+    call: tla_full_load
+    block: BlockMmadTla
+    schedulers: [GemmIdentityBlockSwizzleL1FullLoad, GemmIdentityBlockSwizzle]
+    epilogues: *tla_dequant
+  QuantMultiCoreSplitkMatmulTla:
+    <<: *w8a8
+    call: tla
+    block: BlockMmadTla
+    schedulers: [SplitkGemmIdentityBlockSwizzle]
+    epilogues: *tla_dequant
+    flow: {schedule: splitk, scaling: epilogue}
+    split: min(cores / tiles if cores >= tiles else 2, k_tiles)
+    accumulates_in_workspace: true
+    workspace: max(2097152, 4 * (splitk + 1) * m * n)
+    workspace_note:
+      - One int32 M x N matrix for each slice of K, and one for their sum.
+      - 每个 K 分片一份 M x N 的 int32 部分和，另加一份存放归约结果。
+    requires:
+      - code: split-k
+        holds: splitk <= k_tiles
+        about: splitk
+        rule: [The split factor must not exceed the number of K tiles., 切 K 份数不得超过 K 方向的基本块数。]
+        fix: [Lower the factor., 减小切 K 份数。]
+    companions:
+      - *tile_order
+      - [Reducer, SplitkReduceAdd, [Sums the slices in int32 before any scale is applied., 在反量化之前以 int32 累加各分片。]]
+    host_steps:
+      - - Pass this key's split factor as `splitkFactor`, in place of the one that GetSplitkFactor would give.
+        - 把本分支的切 K 份数传给 `splitkFactor`，不使用 GetSplitkFactor 的结果。
+    kernel_steps:
+      - - The cube cores store partial sums. The vector cores add them up after a barrier, and apply the scales after a second one.
+        - AIC 写出部分和；AIV 全核同步后完成归约，再次同步后做反量化。
+      - *two_scales
+  DynamicW8A8MatmulPerTokenPerChannelDequant:
+    <<: *w8a8
+    call: dynamic_callbacks
+    schedulers: [DynamicGemmIdentityBlockSwizzle]
+    host_steps:
+      - - Pass this key's L1 and L0 tiles in the tiling data. The block's two tile parameters are `void`.
+        - 通过 Tiling 数据传入本分支的 L1 和 L0 切块；Block 的两个切块模板参数为 `void`。
+  W8A16Matmul: &widened_b
+    call: prologue
+    schedulers: *identity
+    flow: {scaling: prologue}
+    cube_dtypes: [fp16, fp16]
+    workspace: 2 * cores * k1 * n1 * cube_b_bits / 8
+    workspace_note: [Two tiles of widened B for each core., 每核两个转换后的 B 切块。]
+    demands:
+      - &one_scale
+        code: weight-scale-granularity
+        answers: [a.scale.per, b.scale.per]
+        rule:
+          - It takes one scale for a whole matrix, so scales per channel or per group have nowhere to go.
+          - 它对整个矩阵只接受一个 scale，无法传入 per-channel 或 per-group 的 scale。
+      - code: quant-format
+        answers: [a.dtype, b.layout, b.scale.dtype]
+        rule: [Its prologue turns ND weights into fp16 with an fp16 scale., 其 Prologue 用 fp16 的 scale 把 ND 权重转换为 fp16。]
+    companions:
+      - - PrologueB
+        - TileCastInt8ToFp16Dequant
+        - - Computes (b + offset) x scale in fp16, 32768 values at a time. PrologueA is void.
+          - 以 fp16 计算 (b + offset) x scale，每次 32768 个元素；PrologueA 为 void。
+    host_steps:
+      - - Pass `b_scale` as the prologue's `deqScalar` (1 without a scale). `deqZeroPoint` is added to B, so it is the negative of a zero point that is subtracted, and 0 without one.
+        - 把 `b_scale` 传给 Prologue 的 `deqScalar`（没有 scale 时为 1）。`deqZeroPoint` 是加到 B 上的：减法语义的零点须取负，没有零点时为 0。
+    kernel_steps:
+      - - For each K step, the two vector cores widen half a tile of B each into a workspace slot, which their cube core then loads. Every row of output tiles widens B again.
+        - 每轮 K，两个 AIV 各转换半个 B 切块并写入 Workspace 槽位，再由对应的 AIC 载入；每一行基本块都会重新转换一遍 B。
+  W4A8Matmul:
+    <<: *widened_b
+    flow: {scaling: store}
+    cube_dtypes: [int8, int8]
+    demands:
+      - *one_scale
+      - code: quant-format
+        answers: [b.layout, b.scale.zero_point, out.dtype]
+        rule:
+          - Its prologue only widens ND weights, and on Atlas A2 FixPipe turns int32 sums into fp16 alone.
+          - 其 Prologue 只做 ND 权重的位宽扩展；Atlas A2 的 FixPipe 只能把 int32 反量化为 fp16。
+    requires:
+      - code: quant-format
+        holds: 32 * round_up(k1 if b_col else n1, 64) <= prologue_length
+        about: l1
+        rule: [The prologue converts 32 rows of a B tile at once; they must fit its buffer., Prologue 一次转换 B 切块的 32 行，必须放得进其缓冲。]
+        fix: [Lower the L1 tile's N or K., 减小 L1 切块的 N 或 K。]
+    companions:
+      - [PrologueB, TileCastInt4ToInt8, [Widens B to int8; its length is 24576. PrologueA is void., 把 B 扩展为 int8，长度为 24576；PrologueA 为 void。]]
+    host_steps:
+      - - Pass the product of the operands' scales as the float `scalar`, which FixPipe applies; 1 without any.
+        - 把各输入 scale 的乘积作为 float 传给 `scalar`，由 FixPipe 随路相乘；没有 scale 时为 1。
+      - - Give B's layout an even row stride, so that each row starts on a byte.
+        - B 的 Layout 须使用偶数行跨度，使每行从整字节开始。
+  FP8Matmul:
+    call: sliced_prologue
+    schedulers: *identity
+    flow: {scaling: prologue, casts_output: true}
+    cube_dtypes: [fp16, fp16]
+    accumulates_in_workspace: true
+    workspace: cores * (2 * 2 * 1024 * (256 + 512) + 4 * 256 * 512)
+    workspace_note:
+      - For each core, two fp16 slices of A (256 x 1024) and of B (1024 x 512), and 256 x 512 fp32 sums.
+      - 每核两份 fp16 的 A 分片（256 x 1024）和 B 分片（1024 x 512），以及 256 x 512 的 fp32 累加结果。
+    demands:
+      - code: mx-limits
+        answers: [a.scale.dtype, b.scale.dtype]
+        rule:
+          - Atlas A2 has neither fp8 arithmetic nor MX scales. This kernel widens e4m3 to fp16, with one fp16 scale for a matrix.
+          - Atlas A2 既没有 fp8 运算，也不支持 MX scale；该 Kernel 把 e4m3 转换为 fp16，每个矩阵只有一个 fp16 的 scale。
+      - *one_scale
+      - code: quant-format
+        answers: [out.dtype]
+        rule: [It writes its output as fp16., 其输出固定按 fp16 写出。]
+    requires:
+      - code: quant-format
+        holds: m1 <= 128 and n1 <= 256
+        about: l1
+        rule: [The kernel sizes its workspace for a 128 x 256 tile., Kernel 按 128 x 256 的切块计算 Workspace。]
+        fix: [Keep the example's tile., 请沿用样例的切块。]
+    companions:
+      - - Prologue
+        - TileCastFp8ToFp16Dequant
+        - - Widens e4m3, passed as int8_t, to fp16, 16384 values at a time. Both operands have one.
+          - 把按 int8_t 传入的 e4m3 转换为 fp16，每次 16384 个元素；A、B 各用一个。
+    host_steps:
+      - - Give each prologue its operand's scale (1 without one) and a zero point of 0. `Arguments` has one `scalar` for both, so build `Params` directly.
+        - 给两个 Prologue 分别传入各自输入的 scale（没有时为 1），零点为 0。`Arguments` 中两者共用一个 `scalar`，因此请直接构造 `Params`。
+    kernel_steps:
+      - - Set `mScalar` and `nScalar` to 2 and `splitkLength` to 1024. A task is then 2 x 2 tiles, so there are fewer tasks than the load figures count.
+        - 把 `mScalar`、`nScalar` 设为 2，`splitkLength` 设为 1024。每个任务为 2 x 2 个基本块，因此实际任务数少于负载统计中的数量。
+      - - The vector cores widen each slice of K into the workspace, the cube sums the slices there in fp32, and the vector cores cast the sums to fp16.
+        - AIV 把每个 K 分片转换后写入 Workspace，AIC 在其中以 fp32 累加，最后由 AIV 转为 fp16 写出。
+  W4A4MatmulPerTokenPerChannelDequant:
+    <<: *w8a8
+    call: scaled_callbacks
+    epilogues: [EpilogueAtlasA2W4A4PerTokenPerChannelDequant]
+    demands:
+      - code: quant-format
+        answers: [a.layout, b.layout, a.scale.per, b.scale.per, a.scale.dtype, b.scale.dtype, out.dtype]
+        rule:
+          - It takes row-major A with fp32 token scales and NZ weights with uint64 channel scales, and writes bf16.
+          - 它只接受行优先的 A 加 fp32 的 per-token scale、NZ 权重加 uint64 的 per-channel scale，输出为 bf16。
+    requires:
+      - code: quant-format
+        holds: (not b_zn or (k % 16 == 0 and n % 64 == 0)) and (not b_nz or (k % 64 == 0 and n % 16 == 0))
+        domain: true
+        rule: [4-bit NZ weights must be whole fractals of 16 x 64., 4 位的 NZ 权重必须按 16 x 64 的分形对齐。]
+        fix: [Pad the weights and their scales offline., 请离线补齐权重及其 scale。]
+    kernel_steps:
+      - *rotate
+      - *two_scales
+      - - The product times `b_scale` passes through fp16 before `a_scale` is applied, so it must stay below 65504.
+        - 矩阵乘结果乘以 `b_scale` 后先以 fp16 暂存，再乘 `a_scale`，因此该中间值不得超过 65504。
+  KernelMatmulDequant:
+    call: tla
+    block: BlockMmadTla
+    schedulers: &aswt [BlockSchedulerAswt]
+    epilogues: [BlockEpilogueDequant]
+    flow: {scaling: epilogue, handover: ub}
+    demands:
+      - code: quant-format
+        answers: [a.layout, b.layout]
+        rule:
+          - It builds row-major layouts itself, whatever the block is told. Transpose the weights offline.
+          - 无论 Block 如何配置，它都自行构造行优先的 Layout；请离线转置权重。
+    requires:
+      - &packed
+        code: quant-format
+        holds: is_packed
+        domain: true
+        rule: [The kernel works out the row strides from the shape., Kernel 由 Shape 推算行跨度。]
+        fix: [Store the matrices without gaps., 请连续存放各矩阵。]
+    host_steps:
+      - - Give the epilogue the L1 tile's M and N, the `QuantMode` of `a_scale` (x1; DEFAULT if there is none) and of `b_scale` (x2), the bias's type, and whether there is a bias.
+        - 给 Epilogue 传入 L1 切块的 M 和 N、`a_scale`（x1，没有时为 DEFAULT）与 `b_scale`（x2）的 `QuantMode`、Bias 的类型，以及是否带 Bias。
+    kernel_steps:
+      - - A cube core stores each int32 tile straight into the UB of its two vector cores, half the rows each.
+        - AIC 把每个 int32 基本块直接写入对应两个 AIV 的 UB，各一半的行。
+      - &x2_first
+        - The epilogue's arguments hold `b_scale` (x2) before `a_scale` (x1). Any bias goes to the epilogue, not to the cube.
+        - Epilogue 的参数中 `b_scale`（x2）在 `a_scale`（x1）之前；Bias 传给 Epilogue，而不是 Cube。
+  QuantMatmulPerGroupPerBlockTla:
+    call: per_k_step
+    block: BlockMmadTla
+    schedulers: *aswt
+    epilogues: [BlockEpiloguePertile]
+    flow: {scaling: k_step, handover: ub}
+    demands:
+      - code: weight-scale-granularity
+        answers: [a.scale.per, b.scale.per, a.scale.size, b.scale.size]
+        rule: [Its epilogue is laid out for scales of 1 x 128 on A and 128 x 128 on B., 其 Epilogue 按 A 为 1 x 128、B 为 128 x 128 的 scale 排布。]
+    requires: [*packed]
+    host_steps:
+      - - Give the epilogue the tile as `baseM`, `baseN` and `baseK`, and leave its group sizes at 1, 128 and 128. Set `isBias` to 1 for a bias; passing the pointer is not enough.
+        - 把切块传给 Epilogue 的 `baseM`、`baseN`、`baseK`，分组大小保持 1、128、128。带 Bias 时须把 `isBias` 设为 1，只传指针不会生效。
+    kernel_steps:
+      - - After every 128 of K, a cube core stores its tile into the UB of its two vector cores, which scale it and add it to an fp32 sum.
+        - K 方向每算完 128，AIC 就把基本块写入对应两个 AIV 的 UB，由 AIV 反量化后以 fp32 累加。
+      - *x2_first
+  MxMatmulTla: &mx
+    call: mx
+    block: BlockMmadTla
+    schedulers: [GemmIdentityBlockSwizzle, BlockSchedulerAswt]
+    takes_bias: true
+    flow: {scaling: cube}
+    demands:
+      - &mx_scales
+        code: mx-limits
+        answers: [a.scale.per, b.scale.per, a.scale.dtype, b.scale.dtype]
+        rule: [The cube takes one e8m0 scale for every 32 values of both operands., Cube 要求两个输入都按每 32 个元素一个 e8m0 scale 量化。]
+    kernel_steps:
+      -
+        - Build each scale's layout with `MakeMxScaleLayout`, from its operand's layout tag and ceil(K / 32) scales along K. The copy takes the types of these layouts.
+        - 用 `MakeMxScaleLayout` 构造两个 scale 的 Layout：布局标签与对应输入相同，K 方向为 ceil(K / 32)；TileCopy 以这两个 Layout 的类型为模板参数。
+  MxBatchedMatmulTla:
+    <<: *mx
+    schedulers: *identity
+    takes_bias: false
+    requires:
+      - code: quant-format
+        holds: a_bits != 4 or ((m if a_col else k) % 2 == 0 and (k if b_col else n) % 2 == 0)
+        domain: true
+        rule: [The batch stride leaves out the half byte that pads an odd row of fp4., batch 步长不含 fp4 奇数行长时补齐的半个字节。]
+        fix: [Pad the rows to an even length., 请把行长补齐为偶数。]
+    host_steps:
+      - - Set the five batch strides in `Params`. Those of the scales are 2 x ceil(K / 64) times M and times N, or 0 for a shared operand.
+        - 设置 `Params` 中的五个 batch 步长；两个 scale 的步长分别为 2 x ceil(K / 64) 乘以 M 和 N，共用的输入为 0。
+  A8W4MxMatmul:
+    call: mx_prologue
+    block: BlockMmadA8W4Mx
+    schedulers: *identity
+    flow: {scaling: cube}
+    cube_dtypes: [fp8_e4m3, fp8_e4m3]
+    cube_layout_b: nZ
+    demands:
+      - *mx_scales
+      - code: quant-format
+        answers: [b.layout]
+        rule: [Its prologue reads fp4 weights with K contiguous., 其 Prologue 要求 fp4 权重沿 K 连续存放。]
+    companions:
+      - - Prologue
+        - MxA8W4Prologue
+        - - The policy of the BlockPrologue that widens B to fp8, with 2 stages like the block's B. It takes 128 KiB of UB.
+          - BlockPrologue 的策略，把 B 转换为 fp8；级数与 Block 的 B 相同，为 2，占用 128 KiB 的 UB。
+    kernel_steps:
+      - - For each K step, the two vector cores widen half a tile of B each and write it straight into L1. Give the copy `ScaleGranularity::PER_TENSOR`, because the store undoes a factor that the widening leaves.
+        - 每轮 K，两个 AIV 各转换半个 B 切块并直接写入 L1。TileCopy 须使用 `ScaleGranularity::PER_TENSOR`，因为写出时要补偿转换引入的固定系数。
+      - - Build the scales' layouts with `MakeMxScaleLayout`, RowMajor for A and ColumnMajor for B.
+        - 用 `MakeMxScaleLayout` 构造 scale 的 Layout：A 为 RowMajor，B 为 ColumnMajor。
+  BroadcastMatmulPerblockQuantTla:
+    call: tla
+    block: BlockMmadTla
+    schedulers: *identity
+    epilogues: [EpilogueAscend950PerBlockQuantTla]
+    flow: {handover: ub}
+    demands:
+      - code: quant-format
+        answers: [a.dtype, b.dtype, a.layout, b.layout, b.batch_stride, out.scale.per, out.scale.dtype]
+        rule:
+          - It multiplies each row-major bf16 matrix by one shared B, and finds one fp32 scale for each result.
+          - 它把每个行优先的 bf16 矩阵与共用的 B 相乘，并为每个结果求一个 fp32 的 scale。
+    requires:
+      - *packed
+      - code: quant-format
+        holds: (m == 128 or m == 256) and n == 128 and k == 128 and batch <= 65536
+        domain: true
+        rule: [A whole result and a core's scales stay in UB., 整个结果矩阵以及本核的全部 scale 都驻留在 UB 中。]
+        fix: [Cut a taller A into a batch of 128-row matrices., 更高的 A 请按 128 行切成一个 batch。]
+      - code: quant-format
+        holds: out_scale_size == 0 or out_scale_size == m
+        domain: true
+        about: out.scale.size
+        rule: [One scale covers all M rows of a result., 一个 scale 覆盖结果的全部 M 行。]
+        fix: [Leave the size out., 请不要指定 size。]
+    kernel_steps:
+      - - A cube core takes whole matrices and stores each into the UB of its first vector core, which quantises it. The scales are written after the last matrix.
+        - 每个 AIC 处理完整的矩阵并写入第一个 AIV 的 UB，由其完成量化；各 scale 在最后一个矩阵之后统一写出。

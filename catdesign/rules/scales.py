@@ -1,0 +1,77 @@
+"""Quantisation scales in an operator's interface: their stored shapes, and those that are passed as numbers."""
+
+from collections.abc import Iterator
+
+from catdesign.core.design import Attribute
+from catdesign.core.dtypes import DType
+from catdesign.core.problem import Scale
+from catdesign.core.text import Text, sentences
+from catdesign.sim.plan import Scaling
+
+_DESCRIPTIONS = {
+    "tensor": Text("One scale for all of `{role}`.", "`{role}` 的 per-tensor scale，只有一个值。"),
+    "token": Text("One scale for each row of `{role}`.", "`{role}` 的 per-token scale，每行一个。"),
+    "channel": Text("One scale for each column of `{role}`.", "`{role}` 的 per-channel scale，每列一个。"),
+    "group": Text(
+        "One scale for every {size} values of `{role}` along K.",
+        "`{role}` 的 per-group scale，沿 K 每 {size} 个元素一个。",
+    ),
+    "block": Text(
+        "One scale for each {size} x {size} block of `{role}`, K first however `{role}` is stored.",
+        "`{role}` 的 per-block scale，每个 {size} x {size} 的块一个；无论 `{role}` 是否转置，都是 K 在前。",
+    ),
+    "mx": Text(
+        "One power of two for every 32 values of `{role}` along K, stored in pairs; an odd count is padded.",
+        "`{role}` 的 MX scale，沿 K 每 32 个元素一个 2 的幂，成对存放；个数为奇数时须补齐。",
+    ),
+}
+_OF_OUTPUT = Text(
+    "One scale for each matrix of `out`, found by the kernel: `out` times it is the product.",
+    "`out` 每个矩阵一个 scale，由 Kernel 求出：`out` 乘以它即为矩阵乘结果。",
+)
+_PACKED = Text(
+    "Each holds the bits of an fp32 number in its low half, and zeros above.",
+    "低 32 位是 fp32 数值的位模式，高 32 位为 0。",
+)
+_BY_VALUE = Text("The kernel takes it by value, as {dtype}.", "Kernel 按值接收，类型为 {dtype}。")
+_ZERO_POINTS = {
+    "add": Text(
+        "The value meant is `({role} + {role}_zero_point) * {role}_scale`. The kernel adds too; pass it as it is.",
+        "实际值为 `({role} + {role}_zero_point) * {role}_scale`。Kernel 同样做加法，原样传入即可。",
+    ),
+    "subtract": Text(
+        "The value meant is `({role} - {role}_zero_point) * {role}_scale`. The kernel adds, so host tiling negates it.",
+        "实际值为 `({role} - {role}_zero_point) * {role}_scale`。Kernel 做的是加法，因此 Host Tiling 须先取负。",
+    ),
+}
+
+
+def is_passed_by_value(scale: Scale, scaling: Scaling) -> bool:
+    """Prologues and FixPipe hold a single scale in the kernel's parameters; an epilogue reads even one from memory."""
+    return scale.per == "tensor" and scaling in ("prologue", "store")
+
+
+def scale_axes(role: str, scale: Scale, is_transposed: bool) -> tuple[str, ...]:
+    """Of the scales of one matrix."""
+    across = "M" if role == "a" else "N"
+    if role == "out" or scale.per == "tensor":
+        return ()
+    if scale.per == "mx":
+        k_is_inner = is_transposed == (role == "b")
+        return (across, "ceil(K/64)", "2") if k_is_inner else ("ceil(K/64)", across, "2")
+    if scale.per in ("token", "channel"):
+        return (across,)
+    axes = (f"ceil({across}/{scale.size})" if scale.per == "block" else across, f"ceil(K/{scale.size})")
+    return axes if role == "a" else axes[::-1]
+
+
+def scale_description(role: str, scale: Scale) -> Text:
+    meaning = _OF_OUTPUT if role == "out" else _DESCRIPTIONS[scale.per].fill(role=role, size=scale.size)
+    return sentences([meaning, _PACKED if scale.dtype is DType.UINT64 else None])
+
+
+def scalar_attributes(role: str, scale: Scale) -> Iterator[Attribute]:
+    by_value = _BY_VALUE.fill(dtype=scale.dtype)
+    yield Attribute(f"{role}_scale", "float", None, sentences([scale_description(role, scale), by_value]))
+    if scale.zero_point != "none":
+        yield Attribute(f"{role}_zero_point", "float", None, _ZERO_POINTS[scale.zero_point].fill(role=role))
