@@ -210,6 +210,6 @@ def test_without_git_only_revisions_are_lost(tree):
 @pytest.mark.parametrize("arguments", [(), ("--ref", "v1.0.0")])
 def test_a_warm_start_does_not_import_git(tree, arguments):
     commit(tree, "v1.0.0")
-    load_catalog(tree, *arguments[1:])
-    warm = run_alone(tree, *arguments)
+    cold, warm = run_alone(tree, *arguments), run_alone(tree, *arguments)
+    assert cold.stdout.endswith("True\n")
     assert "catlass v1.0.0" in warm.stdout and warm.stdout.endswith("False\n")
