@@ -150,6 +150,11 @@ def test_the_verdict_follows_a_new_assertion():
     assert [judge(book, f"128x256x{k}").compiles for k in (32, 128, 256)] == [False, True, False]
 
 
+def test_a_constant_that_divides_by_zero_does_not_compile():
+    book = edited(RING, "loadB(b);", "constexpr uint32_t SHARE = 1024 / P::STAGES;")
+    assert [judge(book, policy=f"Ring<AtlasA2, false, {stages}>").compiles for stages in (0, 1)] == [False, True]
+
+
 def test_the_verdict_follows_a_new_copy():
     new = "template <class E> struct Load<GemmType<E, layout::zN>> {};\ntemplate <> struct Load<"
     assert judge(edited(BASICS, "template <> struct Load<", new), a="fp16 zN").compiles is True
@@ -168,7 +173,7 @@ def test_a_call_that_cannot_compile_is_found(call):
         "static_assert([] { return true; }());",
         "CHECK_TILE(L1);",
         "Helper<L1> helper;",
-        "template <uint32_t N> struct Loop { static constexpr bool ok = Loop<N + 1>::ok; }; static_assert(Loop<0>::ok);",
+        "template <int N> struct Loop { static constexpr bool ok = Loop<N + 1>::ok; }; static_assert(Loop<0>::ok);",
         "template <class T> struct Two : Two<Two<T>>, Two<GemmType<T, T>> {}; Two<A> two;",
     ],
 )

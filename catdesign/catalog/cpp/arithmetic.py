@@ -65,11 +65,12 @@ class Arithmetic:
     def _spread(self, symbol: str, operands: tuple[Value, ...]) -> Value:
         if symbol not in ("&&", "||") and any(map(is_symbolic, operands[symbol == "?" :])):
             operands = tuple(map(self._as_term, operands))
-        for index, operand in enumerate(operands):
-            if type(operand) is Split:
-                before, after = operands[:index], operands[index + 1 :]
-                return each(operand, lambda leaf: self._spread(symbol, (*before, leaf, *after)))  # noqa: B023
-        return self._leaf(symbol, operands)
+        index = next((index for index, operand in enumerate(operands) if type(operand) is Split), None)
+        if index is None:
+            return self._leaf(symbol, operands)
+        return each(
+            operands[index], lambda leaf: self._spread(symbol, (*operands[:index], leaf, *operands[index + 1 :]))
+        )
 
     def _as_term(self, value: Value) -> Value:
         """`m * size_a` stays one expression, rather than one for each dtype."""

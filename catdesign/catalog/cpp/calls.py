@@ -8,7 +8,7 @@ from catdesign.catalog.cpp import intrinsics
 from catdesign.catalog.cpp.declarations import Block, Function, If, Parameter, Plain, Return, Statement, Unreadable
 from catdesign.catalog.cpp.parser import arguments_of
 from catdesign.catalog.cpp.program import Routine, Scope
-from catdesign.catalog.cpp.values import OPEN, Fault, Object, Pack, Type, Value, choose, each, is_number, leaves
+from catdesign.catalog.cpp.values import OPEN, Fault, Object, Pack, Type, Value, choose, is_number, leaves, replace
 
 if TYPE_CHECKING:
     from catdesign.catalog.cpp.evaluator import Evaluator
@@ -105,7 +105,7 @@ class Calls:
             assert isinstance(function, Function) and function.body
             statements, unknown = function.body.statements, self.evaluator.unknown(function.name)
             result = self.evaluator.collect(lambda: self._run(statements, frame))[0]
-            self._results[frame] = each(result, lambda leaf: unknown if leaf is _GOES_ON else leaf)
+            self._results[frame] = replace(result, _GOES_ON, unknown)
         return self._results[frame]
 
     def _run(self, statements: Sequence[Statement], outer: Scope) -> Value:
@@ -120,7 +120,7 @@ class Calls:
                 value = self.evaluator.unknown("statement")
             else:
                 continue
-            result = each(result, lambda leaf, later=value: later if leaf is _GOES_ON else leaf)  # type: ignore
+            result = replace(result, _GOES_ON, value)
             if _GOES_ON not in leaves(result):
                 break
         return result

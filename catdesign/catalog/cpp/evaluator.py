@@ -23,6 +23,7 @@ from catdesign.catalog.cpp.values import (
     each,
     is_number,
     leaves,
+    replace,
     separate,
     strictly,
 )
@@ -161,7 +162,7 @@ class Evaluator:
         return each(value, lambda leaf: self._static_value(leaf.type) if type(leaf) is Object else leaf)
 
     def _static_value(self, kind: Type) -> Value:
-        return each(self._member(kind, "value"), lambda leaf: self.unknown(kind.name) if leaf is _MISSING else leaf)
+        return replace(self._member(kind, "value"), _MISSING, self.unknown(kind.name))
 
     def condition(self, value: Value) -> Value:
         return self.arithmetic.truth(self.number(value))
@@ -243,7 +244,7 @@ class Evaluator:
                 return found
         for base in self.bases(scope) if scope.definition else ():
             inherited = each(base, lambda kind: self._member(kind, name, (*seen, scope)))
-            found = each(found, lambda leaf, other=inherited: other if leaf is _MISSING else leaf)  # type: ignore
+            found = replace(found, _MISSING, inherited)
         return found
 
     def _imports(self, scope: Scope) -> list[Scope]:
@@ -325,7 +326,7 @@ class Evaluator:
         is_lacking = type(owner) is Type and name not in self.program.damaged
         # It has no place, so that every block which asks for this member shares one result.
         fault = Fault("error", "", "member", f"{owner.name}::{name}") if is_lacking else self.unknown(name)
-        return each(found, lambda leaf: fault if leaf is _MISSING else leaf)
+        return replace(found, _MISSING, fault)
 
     def _member(self, owner: Value, name: str, seen: tuple[Scope, ...] = ()) -> Value:
         if type(owner) is Scope:
@@ -343,9 +344,10 @@ class Evaluator:
         found = self._within(instance, name, seen)
         if found is not _MISSING or not isinstance(instance.definition, Class):
             return found
-        members = instance.definition.members or ()
-        if members and all(isinstance(m, Assertion) and "DEPENDENT_FALSE" in m.condition.words[:1] for m in members):
-            return Fault("error", members[0].place, "assertion", instance.definition.name)  # type: ignore[union-attr]
+        first, *_ = instance.definition.members or (None,)
+        # A class that exists only to refuse has no members; its assertion is the error worth reporting.
+        if isinstance(first, Assertion) and first.condition.words[:1] == ["DEPENDENT_FALSE"]:
+            return Fault("error", first.place, "assertion", instance.definition.name)
         return self.unknown(name) if instance.table.is_damaged else found
 
 

@@ -1,7 +1,6 @@
 """The parser of expressions and types."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from catdesign.catalog.cpp.syntax import (
@@ -62,22 +61,12 @@ class Span:
 
 @lru_cache(maxsize=20_000)  # blocks repeat each other line for line
 def _parse_whole(words: tuple[str, ...]) -> Node:
-    node, length = _parse_start(words)
-    return node if length == len(words) else UNREADABLE
-
-
-def _parse_start(words: Sequence[str]) -> tuple[Node, int]:
     parser = _Parser([*words, "", ""])
     try:
-        return parser.expression(), parser.at
+        node = parser.expression()
     except (CppSyntaxError, RecursionError):
-        return UNREADABLE, 0
-
-
-def parse_at(tokens: Tokens, start: int) -> tuple[Node, int]:
-    """The expression or type that starts at a token, and the index after it."""
-    node, length = _parse_start(tokens.words[start : start + 2000])
-    return node, start + length
+        return UNREADABLE
+    return node if parser.at == len(words) else UNREADABLE
 
 
 def parse_text(text: str) -> Node:

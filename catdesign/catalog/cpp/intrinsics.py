@@ -1,7 +1,7 @@
 """What we know without reading it: built-in types, the traits of std and AscendC, and tla's tuple algorithms."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.catalog.cpp.values import OPEN, Fault, Object, Split, Type, Value, choose, each, is_number, strictly
@@ -52,9 +52,9 @@ class Intrinsic(NamedTuple):
             return evaluator.unknown(self.name)
 
 
-def _trait(evaluator: "Evaluator", value: Value) -> Value:
-    """A class whose `value` and `type` are this."""
-    return evaluator.external("trait").type((value,))
+def _trait(rule: Rule, evaluator: "Evaluator", args: Arguments) -> Value:
+    """A class whose `value` and `type` are the rule's result."""
+    return evaluator.external("trait").type((rule(evaluator, args),))
 
 
 def external_member(evaluator: "Evaluator", owner: Type, name: str) -> Value:
@@ -160,7 +160,7 @@ def _element(evaluator: "Evaluator", value: Value, index: Value) -> Value:
 def _get(evaluator: "Evaluator", indices: Arguments, args: Arguments) -> Value:
     value = args[0]
     for index in indices:
-        value = evaluator.spread(value, lambda leaf, i=index: _element(evaluator, leaf, i))  # type: ignore
+        value = evaluator.spread(value, partial(_element, evaluator, index=index))
     return value
 
 
@@ -208,7 +208,7 @@ _TRAITS: dict[tuple[str, str], Rule] = {
 }
 _RULES: dict[str, Rule] = {
     **{name + suffix: rule for (name, suffix), rule in _TRAITS.items()},
-    **{name: lambda ev, args, rule=rule: _trait(ev, rule(ev, args)) for (name, _), rule in _TRAITS.items()},  # type: ignore
+    **{name: partial(_trait, rule) for (name, _), rule in _TRAITS.items()},
     "std::void_t": lambda ev, _: ev.external("void").type(),
     "tla::rank_v": _rank,
     "tla::depth_v": _by_type(_depth),

@@ -10,6 +10,7 @@ from catdesign.catalog.cpp.declarations import (
     Enum,
     Function,
     Namespace,
+    Parameter,
     Statement,
     Unreadable,
     UsingNamespace,
@@ -71,7 +72,7 @@ class Template:
     def __init__(self, name: str, scope: Scope | None = None, declarations: Iterable[Named] = ()) -> None:
         self.name, self.scope, self.declarations = name, scope, list(declarations)
         self.qualified = f"{scope.name}::{name}" if scope else name
-        self.parameters = next((d.parameters for d in self.declarations if _is_primary(d)), None)  # type: ignore
+        self.parameters = next(filter(None, map(_own_parameters, self.declarations)), None)
         self.specialisations: Any = None  # kept here by `templates`
         self.applied: dict[tuple[Value, ...], tuple[Value, Value]] = {}
         self._types: dict[tuple[Value, ...], Type] = {}
@@ -82,8 +83,9 @@ class Template:
         return self._types[args]
 
 
-def _is_primary(declaration: Named) -> bool:
-    return not isinstance(declaration, Class) or declaration.pattern is None
+def _own_parameters(declaration: Named) -> tuple[Parameter, ...] | None:
+    is_specialisation = isinstance(declaration, Class) and declaration.pattern is not None
+    return None if is_specialisation or isinstance(declaration, Enum) else declaration.parameters
 
 
 class Routine(NamedTuple):

@@ -100,6 +100,9 @@ class Requirements:
         value = self.evaluator.find(declaration.name, scope)
         kinds = _SURE_OR_NOT if in_class and isinstance(declaration, Alias) else _SURE
         needs = all_of([self.of(scope.uses.get(declaration.name)), self.faults(value, kinds, declaration.value)])
+        if isinstance(declaration, Variable) and declaration.value and type(value) is tuple:
+            defined = Assertion(declaration.line, declaration.value, "")
+            needs = all_of([needs, *(Holds(("!=", divisor, 0), defined) for divisor in _divisors(value))])
         is_dormant = needs and in_class and isinstance(declaration, Variable) and not self._is_used(declaration, scope)
         return None if is_dormant else needs
 
@@ -134,6 +137,15 @@ class Requirements:
             return all_of(map(outcome, leaf[1:])) if leaf[0] == "&&" else Holds(leaf, assertion)
 
         return all_of([self.of(uses), each(value, outcome)])
+
+
+def _divisors(expr: Value) -> Iterable[Value]:
+    """Those that may be zero."""
+    if type(expr) is tuple and expr[0] != "?":
+        for operand in expr[1:]:
+            yield from _divisors(operand)
+        if expr[0] in ("/", "%") and type(expr[2]) is not int:
+            yield expr[2]
 
 
 def _outwards(scope: Scope | None) -> Iterable[Scope]:

@@ -1,6 +1,7 @@
 """Template arguments, and the choice among a class's specialisations."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.catalog.cpp.declarations import Class, Parameter
@@ -17,6 +18,7 @@ from catdesign.catalog.cpp.values import (
     each,
     is_number,
     leaves,
+    replace,
     separate,
 )
 
@@ -44,6 +46,10 @@ def _is_deduced(node: Node) -> bool:
     if isinstance(node, Name):
         return node.parts[-1].name not in _NOT_DEDUCED and all(part.args is None for part in node.parts[:-1])
     return isinstance(node, int | Expansion)
+
+
+def _argument(index: int, kind: Type) -> Value:
+    return kind.args[index]
 
 
 def _weight(pattern: Value, seen: set[Value]) -> int:
@@ -126,8 +132,7 @@ class Templates:
                 selected = self._prefer(selected, choose(fits, scope, None), weights, kind.name)
         if None not in leaves(selected):
             return selected
-        primary = self._primary(kind)
-        return each(selected, lambda scope: scope or primary)
+        return replace(selected, None, self._primary(kind))
 
     def _prefer(self, earlier: Value, later: Value, weights: dict[Value, int], name: str) -> Value:
         """Between two equally heavy matches, the compiler's choice is not known."""
@@ -165,7 +170,7 @@ class Templates:
             if fixed is OPEN and fits != 0:
                 # An error here is a failed substitution, which only rules this specialisation out.
                 worked_out = self.evaluator.value_of(span, scope)
-                agrees = each(worked_out, lambda leaf, wanted=argument: self._agrees(leaf, wanted))  # type: ignore
+                agrees = each(worked_out, partial(self._agrees, wanted=argument))
                 fits = choose(fits, agrees, 0)
         return fits
 
@@ -216,7 +221,7 @@ class Templates:
         if kin is OPEN:
             return 0
         others, kin = separate(kin)
-        args = [each(kin, lambda leaf, i=index: leaf.args[i]) for index in range(count)]  # type: ignore
+        args = [each(kin, partial(_argument, index)) for index in range(count)]
         fits = self._unify_all(pattern.args, args, deduced)
         return each(others, lambda other: 0 if other else fits)
 

@@ -128,6 +128,10 @@ def each(value: Value, function: Callable[[Value], Value]) -> Value:
     return rebuild(value)
 
 
+def replace(value: Value, old: Value, new: Value) -> Value:
+    return each(value, lambda leaf: new if leaf is old else leaf)
+
+
 def choose(condition: Value, if_true: Value, if_false: Value) -> Value:
     """`condition` holds only numbers and faults, and the faults carry over."""
     return each(condition, lambda leaf: leaf if type(leaf) is Fault else if_true if leaf else if_false)

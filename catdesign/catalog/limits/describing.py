@@ -16,7 +16,8 @@ def describe_entry(section: Section, entry: Entry) -> list[tuple[str, str]]:
     reading = next((reading for reading in readings if reading.choices(root) is not None), None)
     if reading is None:
         return [("compiles with no known tile copy", entry["place"])]
-    lines = dict.fromkeys(_Reading(section, {**reading.fixed, "dtype_bias": NO_BIAS}).limits(root, set()))
+    unbiased = _Reading(section, {**reading.fixed, "dtype_bias": NO_BIAS})
+    lines = dict.fromkeys((reading if unbiased.choices(root) is None else unbiased).limits(root, set()))
     lines |= {(f"with a bias, {line[0]}", line[1]): None for line in reading.limits(root, set()) if line not in lines}
     if (copy := reading.fixed.get("tile_copy")) != entry["default_copy"] and copy:
         lines[f"needs the tile copy {copy}", entry["place"]] = None
@@ -25,7 +26,7 @@ def describe_entry(section: Section, entry: Entry) -> list[tuple[str, str]]:
         if axis in choices and axis not in reading.fixed and len(choices[axis]) < len(labels):
             allowed = [label for label in labels if label in choices[axis]]
             refused = [label for label in labels if label not in allowed]
-            words = f"only {', '.join(allowed)}" if len(refused) > 2 else f"not {', '.join(refused)}"
+            words = f"only {', '.join(allowed)}" if len(refused) > 2 else f"not {' or '.join(refused)}"
             lines[f"{FACTS[axis].name.en}: {words}", entry["place"]] = None
     return list(lines)
 

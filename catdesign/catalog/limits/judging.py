@@ -1,9 +1,9 @@
 """The verdict on one block, for one pair of tiles or for arrays of them."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.catalog.limits import wording
@@ -64,11 +64,6 @@ class Limits:
         doubted = copy(self)
         doubted._settled = (*self._settled, warning)[:1]
         return doubted
-
-    @cached_property
-    def rejected(self) -> bool:
-        """No tile can make it compile."""
-        return self.judge().compiles is False
 
     def judge(self, l1: Tile | None = None, l0: Tile | None = None) -> Judgement:
         findings, is_open, overflows = list(self._settled), False, 0
@@ -133,25 +128,23 @@ def _passes(demands: Demands, without_sizes: Values, values: Values) -> Value:
     return passes
 
 
-def _repair(limit: Node, passing: Iterable[Node], values: Values) -> Mapping[str, int]:
+def _breaks(limits: Sequence[Node], values: Values, moved: Sequence[str], size: int) -> bool:
+    trial = Values(values.section, {**values, **dict.fromkeys(moved, size)})
+    return not all(_outcome(limit, trial) for limit in limits)
+
+
+def _repair(limit: Node, passing: Sequence[Node], values: Values) -> Mapping[str, int]:
     """The smallest change of one size that meets a limit and breaks no other; empty if none is found."""
     names = variables(limit[1])
-    for name, step in _STEPS.items():
-        if name not in names:
-            continue
-        now, moved = values[name], [name, *(twin for twin in wording.twins(name, values) if twin not in names)]
-        trial = Values(values.section, values)
-
-        def meets(size: int, limits: Iterable[Node]) -> bool:
-            trial.update(dict.fromkeys(moved, size))  # noqa: B023
-            return all(_outcome(each, trial) for each in limits)  # noqa: B023
-
+    for name in (name for name in _STEPS if name in names):
+        now, step = values[name], _STEPS[name]
+        moved = [name, *(twin for twin in wording.twins(name, values) if twin not in names)]
         if limit[1][0] in ("<=", "<"):
-            fitting = bisect_left(range(step, now + 1, step), True, key=lambda size: not meets(size, [limit]))
+            fitting = bisect_left(range(step, now + 1, step), True, key=partial(_breaks, [limit], values, moved))
             sizes = [fitting * step // unit * unit for unit in (step, 2 * step, 4 * step)]
         else:
             sizes = [rounded * unit for unit in (8, 16, 32, 64, 128) for rounded in (-(-now // unit), now // unit)]
         for size in dict.fromkeys(sizes):
-            if size and meets(size, [limit, *passing]):
+            if size and not _breaks([limit, *passing], values, moved, size):
                 return dict.fromkeys(moved, size)
     return {}

@@ -87,7 +87,7 @@ _EPILOGUE_ROLES = {
     "ScaleType": _matrix("dtype_scale", _VECTOR),
     "PerTokenScaleType": _matrix("dtype_token_scale", _VECTOR),
     "ComputeType": _matrix("dtype_c"),
-    "COMPUTE_LENGTH": "compute_length",
+    **_each_of("COMPUTE_LENGTH COMPUTE_COMPUTE_LENGTH", "compute_length"),  # TileElemWiseSwish has the second
     "ComputeLength": "tla::Int<compute_length>",
     "TileShape": "MatrixShape<rows, columns>",
 }

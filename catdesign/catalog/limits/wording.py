@@ -50,6 +50,10 @@ FACTS = {
 _SIZES = TILE_VARIABLES + EPILOGUE_VARIABLES
 # By a word in an epilogue policy's name: the code for its types, and the code for its sizes.
 _EPILOGUE_CODES = {"Dequant": ("dequant-types", "dequant-ub"), "ElemWise": ("elementwise-limits", "elementwise-limits")}
+_SEE_TYPES = Text(
+    "`catdesign catalog show {policy}` lists what it takes.",
+    "可用 `catdesign catalog show {policy}` 查看它支持的类型。",
+)
 _CAUSES = {
     "assertion": Text("a static_assert of {subject} fails", "{subject} 的静态断言不成立"),
     "member": Text("there is no {subject}", "不存在 {subject}"),
@@ -114,7 +118,9 @@ def rejected(
         code,
         "error",
         message,
-        fix.fill(name=FACTS[blamed].name, labels=" / ".join(labels)) if blamed and labels else None,
+        fix.fill(name=FACTS[blamed].name, labels=" / ".join(labels))
+        if blamed and labels
+        else _SEE_TYPES.fill(policy=subject.policy),
         (place,) if place else (),
         FACTS[blamed].about if blamed else _about_policy(subject),
     )
