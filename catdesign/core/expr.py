@@ -54,8 +54,10 @@ def evaluate(expr: Expr, values: Mapping[str, Value]) -> Value:
         return expr
     if isinstance(expr, str):
         return values[expr]
-    name, operands = _split(expr)
-    return OPERATIONS[name](*[evaluate(operand, values) for operand in operands])
+    operation = OPERATIONS[str(expr[0])]
+    if len(expr) == 3:  # most are, and this is the inner loop of every verdict
+        return operation(evaluate(expr[1], values), evaluate(expr[2], values))
+    return operation(*[evaluate(operand, values) for operand in expr[1:]])
 
 
 def variables(expr: Expr) -> set[str]:

@@ -67,16 +67,21 @@ class Axis:
         if arms.count(arms[0]) == len(arms):
             return arms[0]
         if arms not in self._joined:
-            first = min((arm.axis for arm in arms if type(arm) is Split), key=lambda axis: axis.rank, default=None)
-            if first is None or first.rank > self.rank:
-                joined = Split(self, arms)
-            elif first is self:
-                joined = self.join(tuple([_arm(arm, self, index) for index, arm in enumerate(arms)]))
-            else:
-                indices = range(len(first.labels))
-                joined = first.join(tuple([self.join(tuple([_arm(arm, first, i) for arm in arms])) for i in indices]))
-            self._joined[arms] = joined
+            self._joined[arms] = self._reorder(arms)
         return self._joined[arms]
+
+    def _reorder(self, arms: tuple[Value, ...]) -> Value:
+        first = None
+        for arm in arms:
+            if type(arm) is Split and arm.axis.rank <= (first or self).rank:
+                first = arm.axis
+        if first is None:
+            return Split(self, arms)
+        count = len(first.labels)
+        rows = [arm.arms if type(arm) is Split and arm.axis is first else (arm,) * count for arm in arms]
+        if first is self:
+            return self.join(tuple([row[index] for index, row in enumerate(rows)]))
+        return first.join(tuple(map(self.join, zip(*rows, strict=True))))
 
 
 class Split:
@@ -101,10 +106,6 @@ class Split:
             filled = tuple([filler if type(arm) is Fault else arm for arm in sound])
             self._parts = (self.axis.join(faults), self.axis.join(filled))
         return self._parts
-
-
-def _arm(value: Value, axis: Axis, index: int) -> Value:
-    return value.arms[index] if type(value) is Split and value.axis is axis else value
 
 
 def separate(value: Value) -> tuple[Value, Value]:

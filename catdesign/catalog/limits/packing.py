@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from catdesign.catalog.cpp.declarations import Assertion
 from catdesign.catalog.cpp.needs import All, At, Holds
@@ -23,6 +24,15 @@ def _topic(assertion: Assertion) -> str:
     )
 
 
+def _first_of_each(group: All, seen: set[Value]) -> Iterator[Value]:
+    """Its parts in one flat run. A need that is met again at a later place can add nothing."""
+    for part in group.parts:
+        need = part.need if type(part) is At else part
+        if need not in seen:
+            seen.add(need)
+            yield from _first_of_each(part, seen) if type(part) is All else (part,)
+
+
 class Packer:
     def __init__(self) -> None:
         self.nodes: list[Node] = [["all", []]]
@@ -42,7 +52,7 @@ class Packer:
 
     def _new(self, requirement: Value) -> int:
         if type(requirement) is All:
-            parts = list(dict.fromkeys(filter(None, map(self.add, requirement.parts))))
+            parts = list(dict.fromkeys(filter(None, map(self.add, _first_of_each(requirement, set())))))
             return self._store("all", parts) if len(parts) > 1 else sum(parts)
         if type(requirement) is At:
             return self._store("at", short_place(requirement.place), self.add(requirement.need))
