@@ -125,8 +125,9 @@ def _print_report(report: "Report") -> None:
         kind = typer.style(f"{finding.severity}[{finding.code}]", fg=_COLOURS[finding.severity], bold=True)
         typer.echo(f"\n{path}{f':{finding.line}' if finding.line else ''}: {kind}: {_printable(finding.message.en)}")
         if finding.line and finding.line > 1:
+            source = " ".join(report.lines[finding.line - 1].split())
             typer.echo(
-                f"{finding.line:6} | {_printable(textwrap.shorten(report.lines[finding.line - 1][:1000], _SHOWN_SOURCE, placeholder=' ...'))}"
+                f"{finding.line:6} | {_printable(source[:_SHOWN_SOURCE])}{' ...' * (len(source) > _SHOWN_SOURCE)}"
             )
         if finding.evidence:
             typer.echo(f"       = catlass: {', '.join(finding.evidence)}")

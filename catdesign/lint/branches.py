@@ -13,6 +13,7 @@ from catdesign.lint.facts import Fact
 Group = dict[str, Fact]
 Section = tuple[int, ...]  # the lines of its titles
 MAX_BRANCHES = 512
+_PASSING = "line "
 
 _RECIPE = (
     "block",
@@ -54,6 +55,11 @@ class Branch(NamedTuple):
     facts: Group
 
     @property
+    def is_passing(self) -> bool:
+        """It comes from a sentence that differs from the selection table, and may be only a thought."""
+        return self.name.startswith(_PASSING)
+
+    @property
     def unsettled(self) -> set[str]:
         """The roles for which the document offers several choices."""
         return {field for field, fact in self.facts.items() if fact.value is None}
@@ -70,7 +76,8 @@ def _add(groups: list[Group], fact: Fact) -> None:
     old = groups[-1].get(fact.field) if groups else None
     if old and old.value == fact.value:
         return
-    if old and (fact.value is None or old.value is None):
+    # Several sizes for one workspace are its parts.
+    if old and (fact.value is None or old.value is None or fact.field == "workspace"):
         groups[-1][fact.field] = old._replace(value=None)
     elif old and fact.field == "epilogue_tile":
         groups[-1][fact.field] = old._replace(value=tuple(dict.fromkeys((*old.value, *fact.value))))
@@ -122,44 +129,43 @@ class _Donors:
 
 
 def _trusted(facts: list[Fact]) -> Iterator[Fact]:
-    """A mention in prose counts only for a role that nothing labels, and only if all such mentions agree."""
+    """Tables and labelled lines outrank sentences. Bare mentions count if nothing else does and they agree."""
     labelled = {fact.field for fact in facts if fact.said.labelled}
-    mentioned: dict[str, set[Any]] = {}
+    firm = {fact.field for fact in facts if not fact.said.in_sentence}
+    values: dict[str, set[Any]] = {}
     for fact in facts:
-        mentioned.setdefault(fact.field, set()).add(fact.value)
-    return (
-        fact for fact in facts if fact.said.labelled or (fact.field not in labelled and len(mentioned[fact.field]) == 1)
-    )
+        values.setdefault(fact.field, set()).add(fact.value)
+    for fact in facts:
+        said, is_agreed = fact.said, len(values[fact.field]) == 1
+        if not said.labelled:
+            yield from [fact] if is_agreed and fact.field not in labelled else []
+        elif said.in_sentence and fact.field in firm and not said.branches:
+            yield from [] if is_agreed else [fact._replace(said=said._replace(branches=(f"{_PASSING}{said.line}",)))]
+        else:
+            yield fact
+
+
+def _variant(group: Group) -> str | None:
+    """The row of a table of dtypes and layouts that a TilingKey refers to."""
+    return str(group["variant"].value).split()[0].rstrip(":") if "variant" in group else None
 
 
 def assemble(facts: list[Fact]) -> list[Branch]:
     general: dict[Section, list[Group]] = {}
     named: dict[str, list[Group]] = {}
     for fact in _trusted([fact for fact in facts if fact.field != "scheduler arguments"]):
-        for groups in [named.setdefault(name, []) for name in fact.said.branches] or [
-            general.setdefault(_section(fact), [])
-        ]:
-            _add(groups, fact)
-    for groups in named.values():
-        # A branch that is described twice, and differently, is checked in both forms.
-        groups[1:] = [groups[0] | group for group in groups[1:]]
-        if "variant" in groups[0]:
-            groups[:] = [
-                named.get(str(groups[0]["variant"].value).split()[0].rstrip(":"), [{}])[0] | group for group in groups
-            ]
-    variants = {
-        str(groups[0]["variant"].value).split()[0].rstrip(":") for groups in named.values() if "variant" in groups[0]
-    }
+        for name in fact.said.branches:
+            _add(named.setdefault(name, []), fact)
+        if not fact.said.branches:
+            _add(general.setdefault(_section(fact), []), fact)
     donors = _Donors(group for groups in general.values() for group in groups)
-    branches = [
-        *(
-            Branch(name, donors.complete(group, True))
-            for name, groups in named.items()
-            if name not in variants
-            for group in groups
-        ),
-        *(Branch("", donors.complete(group, False)) for groups in general.values() for group in groups),
-    ]
+    variants = {_variant(groups[0]) for groups in named.values()}
+    branches = []
+    for name, groups in named.items():
+        # A branch that is described twice, and differently, is checked in both forms.
+        first = named.get(_variant(groups[0]) or "", [{}])[0] | groups[0]
+        branches += [Branch(name, donors.complete(first | group, True)) for group in groups if name not in variants]
+    branches += [Branch("", donors.complete(group, False)) for groups in general.values() for group in groups]
     return _distinct(branches)
 
 
@@ -170,5 +176,7 @@ def _distinct(branches: list[Branch]) -> list[Branch]:
         content = frozenset((field, fact.value) for field, fact in branch.facts.items() if fact.value is not None)
         if len(kept) > MAX_BRANCHES:
             break
-        kept.setdefault(content, branch)
-    return [branch for content, branch in kept.items() if branch.name or not any(content < other for other in kept)]
+        if content not in kept or kept[content].is_passing:
+            kept[content] = branch
+    firm = [content for content, branch in kept.items() if not branch.is_passing]
+    return [branch for content, branch in kept.items() if branch.name or not any(content < other for other in firm)]

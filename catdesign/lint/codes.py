@@ -8,7 +8,8 @@ UNKNOWN_COMPONENT = Hazard(
     wrong_when="A choice names a class or a header that this catlass lacks, and the document does not mark it as new. "
     "Guides and blog posts name many that never existed, and releases rename others.",
     result="A compile error.",
-    fix="Take the name from `catdesign catalog list`. Mark the project's own parts `(new)` or `（新增）`, or pass their "
+    fix="Take the name from `catdesign catalog list`. Mark the project's own parts `(new)` or `（新增）`, or pass "
+    "their "
     "folder with --include.",
 )
 UNKNOWN_EXAMPLE = Hazard(
@@ -68,7 +69,8 @@ DELIVERY_PATH = Hazard(
 PLACEHOLDER = Hazard(
     "placeholder",
     "A placeholder was left in",
-    wrong_when="A cell or a labelled value of a document in the spec's form is TODO, TBD, 待补充 or a template's blank.",
+    wrong_when="A cell or a labelled value of a document in the spec's form is TODO, TBD, 待补充 or a template's "
+    "blank.",
     result="A decision is missing from a document that looks finished.",
     fix="Decide, or say why the item does not apply.",
 )

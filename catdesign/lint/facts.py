@@ -71,7 +71,7 @@ class FactReader:
         text = re.sub(r"^(?:needs?|需要|为|共) ?", "", said.text.strip())
         if text and (field in _PLAIN or (field == "variant" and said.branches)):
             yield Fact(field, text, said)
-        elif field == "workspace" and (says("nothing", text) or says("sized", text)):
+        elif field == "workspace" and (says("nothing", text) or says("sized", text)) and not _is_system(said):
             yield Fact(field, "0" if says("nothing", text) else text, said)
         elif field == "dtype" and (dtypes := find_dtypes(text)):
             yield Fact(field, dtypes, said)
@@ -165,6 +165,11 @@ def _meant_kind(name: Name, said: Statement) -> str | None:
     if field == "tile_copy" and "TileCopy" not in name.name:  # a member of the copy, such as CopyGmToUbC
         return None
     return _KIND_OF_FIELD.get(field, field) if field in _SELECTED else None
+
+
+def _is_system(said: Statement) -> bool:
+    """CANN's own workspace is named as such before its size."""
+    return says("system", said.remark.partition(said.text)[0]) or (says("system", said.text) and "+" not in said.text)
 
 
 def _looks_like_class(word: str) -> bool:

@@ -91,14 +91,12 @@ def is_under(chapter: str, titles: tuple[Title, ...]) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_aside(titles: tuple[Title, ...]) -> bool:
-    """Whether what stands here is a rival, a baseline, history or a later option. The document's own title has no say."""
-    return any(
-        says("aside", title.text) if title.level else _introduces_aside(title.text)
-        for title in titles
-        if not (title.level == 1 and title.line <= 3)
-    )
+    """Whether what stands here is a rival, a baseline, history or a later option."""
+    return any(map(_starts_aside, titles))
 
 
-def _introduces_aside(lead_in: str) -> bool:
-    last_sentence = re.split(r"。|\. ", lead_in)[-1]
-    return any(says(mark, last_sentence) for mark in ("aside", "turned_down", "supposed"))
+def _starts_aside(title: Title) -> bool:
+    if title.level:
+        return not title.opens and says("aside", title.text) and not says("also_selects", title.text)
+    last_sentence = re.split(r"。|\. ", title.text)[-1]
+    return any(says(mark, last_sentence) for mark in ("aside", "turned_down", "conditional"))

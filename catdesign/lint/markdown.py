@@ -28,6 +28,7 @@ class Title(NamedTuple):
     text: str
     line: int
     level: int = 0  # 0 for a line that is no heading
+    opens: bool = False  # the heading with which the document starts, which names the operator
 
 
 class Line(NamedTuple):
@@ -155,6 +156,7 @@ class _Reader:
             self.html(token.content, line)
 
     def heading(self, title: Title) -> None:
+        title = title._replace(opens=title.level == 1 and not self.headings)
         self.open_headings = [*(above for above in self.open_headings if above.level < title.level), title]
         self.headings.append(title)
         self.caption = None

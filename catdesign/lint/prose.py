@@ -12,8 +12,9 @@ from catdesign.lint.vocabulary import COMPONENT_FIELDS, OPERANDS, WHOLE_VALUE, s
 _CLASS = r"(?:\w+::)*[A-Z][a-z0-9]+[A-Z]\w*"
 _LEADING = re.compile(rf"((?:[^:=]|::){{1,{MAX_LABEL}}}?)\s*(?::(?!:)|=|\s[—–-]+\s|→|->)\s*", re.ASCII)
 _LINK = re.compile(
-    r"(?<![:<>=!]):(?!:)|(?<![<>=!])=(?!=)|[均都]?(?:设置?为|固定为|[为是取]|[采使选复沿]用|选择?|用)|\b(?:is|are|of|uses)\b"
-    rf"|(?<=[\w器略]) (?={_CLASS}|[0-9]{{3}}|half|float|void)",
+    r"(?<![:<>=!]):(?!:)|(?<![<>=!])=(?!=)|[均都]?(?:设置?为|固定为|[为是取]|[采使选复沿]用|选择?|用)|\b(?:is|are|of"
+    r"|uses)\b"
+    rf"|(?<=[\w器略型]) (?={_CLASS}|[0-9]{{3}}|void|(?i:half|b?float|[bf][fp][0-9]|int[0-9]))",
     re.ASCII,
 )
 _TRAILING_LABEL = re.compile(
@@ -45,7 +46,7 @@ def inner_statements(outer: Statement) -> Iterator[Statement]:
         fields, waiting = (waiting + fields, ()) if text.strip() else ((), waiting + fields)
         if fields and not {"l1", "l0"}.intersection(fields) and not (fields == ("tiles",) and outer.fields):
             line = outer.line + outer.text.count("\n", 0, start)
-            inner = outer._replace(fields=fields, text=text, line=line, labelled=True, in_sentence=True)
+            inner = outer._replace(fields=fields, text=text, line=line, labelled=True)
             if _starts_with_its_value(inner):
                 yield inner
 
@@ -110,7 +111,7 @@ def labelled_value(statement: Statement, label: str) -> Iterator[Statement]:
     """A label that names a dtype, as `L1TileShape (fp32)` does, passes it on to its value."""
     text = statement.text if WHOLE_VALUE.intersection(statement.fields) else chosen_part(statement.text)
     if says("nothing", statement.text):
-        text = statement.text[: re.compile(r"[,;(]|$").search(statement.text).start()]  # type: ignore[union-attr]
+        text = re.split(r"[,;(]", statement.text)[0]
     if {"l1", "l0", "tiles"}.intersection(statement.fields) and (remark := re.search(r"\(([^(),×]*)\)", label)):
         text = f"{remark[1]}: {text}"
     return inner_statements(statement._replace(text=text, remark=f"{label} {statement.remark}"))
@@ -131,7 +132,8 @@ def _leading_label(line: Line) -> tuple[tuple[str, ...], str, str]:
     is_bare = re.match(r"[<(\[{0-9]|void|catlass/|examples/|" + _CLASS, line.text, re.ASCII)
     if (
         is_bare
-        or inherited in (("soc",), ("workspace",))
+        or inherited == ("soc",)
+        or (inherited == ("workspace",) and says("of_workspace", line.text))
         or (inherited and find_dtypes(line.text.partition(",")[0][:16]))
     ):
         return inherited, above, line.text

@@ -20,7 +20,7 @@ from catdesign.lint.markdown import Code, Line, Table, read_page
 from catdesign.lint.prose import line_statements
 from catdesign.lint.statements import Statement
 from catdesign.lint.tables import table_statements
-from catdesign.lint.tensors import Tensor, line_tensors, operands, table_tensors
+from catdesign.lint.tensors import AXES, Tensor, line_tensors, operands, table_tensors
 from catdesign.lint.values import chosen_part, find_chips, without_remarks
 from catdesign.lint.vocabulary import says
 
@@ -103,11 +103,29 @@ class Document:
         return is_extended or has_custom or bool(self.strangers) or self.mentions("second_pass")
 
     @cached_property
-    def adds_headers(self) -> bool:
-        return any(
-            ".hpp" in line.text and says("new", " ".join((line.text, *(t.text for t in line.titles[-1:]))))
+    def announcements(self) -> list[Line]:
+        """The lines that speak of new code, or stand right under a title that does."""
+        return [
+            line
             for line in self.lines
-        )
+            if says("new", line.text) or any(says("new", title.text) for title in line.titles[-1:] if not title.opens)
+        ]
+
+    @cached_property
+    def is_newer(self) -> bool:
+        """Whether it says that it was written for a later release than the one that it is checked against."""
+        ours = re.match(r"v(\d+)\.(\d+)\.(\d+)", self.catalog.provenance.revision or "")
+        cited = re.findall(r"(?i)catlass(?:(?!CANN).){0,24}?\bv?([1-7])\.(\d\d?)\.(\d\d?)\b", self._text, re.ASCII)
+        return ours is not None and any([*map(int, theirs)] > [*map(int, ours.groups())] for theirs in cited)
+
+    @cached_property
+    def chapter_starts(self) -> dict[str, int]:
+        """The line of each of the spec's chapters that it has, under any title."""
+        return {
+            chapter: heading.line
+            for heading in reversed(self.page.headings)
+            for chapter in chapters_of(heading.text, exact=heading.opens and heading.text[:1] not in "1一")
+        }
 
     @cached_property
     def has_tile(self) -> bool:
@@ -126,11 +144,12 @@ class Document:
         """It has most of the spec's chapters under their own titles. Other templates share the first six."""
         own = {chapter for heading in self.page.headings for chapter in chapters_of(heading.text, exact=True)}
         closing = own & {"Interface and usage", "Extensibility", "Implementation outline"}
-        return len(own) >= 7 or (len(own) >= 5 and len(closing) >= 2)
+        is_reworded = len(self.chapter_starts) >= 8 and "Extensibility" in self.chapter_starts and self.said("project")
+        return len(own) >= 7 or (len(own) >= 5 and len(closing) >= 2) or bool(is_reworded)
 
     @cached_property
     def chips(self) -> list[tuple[str, Target | None, int]]:
-        """The chips that it is for, as spelled, with their lines. A mention counts only if no label or table names one."""
+        """The chips that it is for, as spelled, with their lines. A mention counts only if no label names one."""
         stated = [said for said in self.said("soc") if said.labelled]
         chips = _chips(stated)
         mentioned = [] if chips else _chips(self.said("soc"))
@@ -159,8 +178,8 @@ class Document:
     def ranges(self) -> dict[str, Span]:
         """The sizes that the operator takes, where the document fixes or bounds them."""
         spans: dict[str, Span] = {}
-        for role, axes in (("a", "mk"), ("b", "kn")):
-            tensor = self.operands.get(role)
+        for role in "ab":
+            tensor, axes = self.operands.get(role), AXES[role]
             if (
                 tensor
                 and len(tensor.dims) == 2

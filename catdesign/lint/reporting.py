@@ -23,11 +23,21 @@ class Report(NamedTuple):
 
 def found(
     hazard: "Hazard",
-    line: int | None,
+    line: int,
     message: str,
     fix: str | None = None,
-    severity: Severity = "error",
+    *,
+    is_sure: bool = True,
     evidence: tuple[str, ...] = (),
 ) -> Finding:
-    """Lint's own messages never reach a design document, so they have one language."""
+    """An error, or a warning if the document can be read otherwise. It reaches no design, so it has one language."""
+    severity: Severity = "error" if is_sure else "warning"
     return Finding(hazard.code, severity, neutral(message), neutral(fix) if fix else None, evidence, line=line)
+
+
+def note(hazard: "Hazard", line: int, message: str) -> Finding:
+    return found(hazard, line, message, hazard.fix)._replace(severity="note")
+
+
+def doubted(finding: Finding) -> Finding:
+    return finding._replace(severity="warning") if finding.severity == "error" else finding

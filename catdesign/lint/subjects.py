@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from catdesign.catalog.model import Component, Parameter
 from catdesign.core.chips import Target, parse_target
@@ -42,8 +42,8 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
     dims, unbounded = region(document, branch, dimension_names(kind))
     rows = _dtype_rows(document, branch)
     is_sure = "a.dtype" in branch.facts or len({row["a"].bits for row in rows if "a" in row}) <= 1
-    layouts = [_layouts(document, branch, role) or (None,) for role in "ab"]
-    for row, layout_a, layout_b in islice(product(rows, *layouts), MAX_VARIANTS):
+    layouts_a, layouts_b = (_layouts(document, branch, role) or [None] for role in "ab")
+    for row, layout_a, layout_b in islice(product(rows, layouts_a, layouts_b), MAX_VARIANTS):
         dtype = row.get("a", row.get("b", DType.FP16))
         a = Operand(dtype, layout_a or Layout.ROW, _scale(document, branch, "a", row))
         b = Operand(row.get("b", dtype), layout_b or Layout.ROW, _scale(document, branch, "b", row))
@@ -52,7 +52,8 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         problem = _with_formula(document, branch, bare, row)
         choice, has_stages = _choice(document, branch, row, target.arch)
         # Dense kernels have the same limits for both orders of ND, so there row-major can stand in.
-        any_order = kind == "matmul" and min(a.dtype.bits, b.dtype.bits) >= 8 and not _is_repacked_by_prologue(branch)
+        takes_rows = all(Layout.ROW in recipe.forms[0].b.layouts for recipe in recipes_of(choice.kernel))
+        any_order = kind == "matmul" and dtype.bits >= 8 and takes_rows
         is_known = {
             **{f"{role}.dtype": role in row for role in ("a", "b", "out")},
             "a.layout": layout_a or any_order,
@@ -89,7 +90,8 @@ def _group(document: Document, branch: Branch) -> Group | None:
     count, has_totals = re.search(r"\bG ?= ?([0-9]{1,6})\b", text), says("running_totals", text)
     is_stated = has_totals != says("group_sizes", text) and not document.mentions("segmented_list")
     convention: Any = ("cumsum" if has_totals else "counts") if is_stated and axes[0] != "free" else None
-    return Group(int(count[1]) if count else 2, axes[0], convention)
+    # With int32 entries, the workspace that example 07 asks for is what it really uses.
+    return Group(int(count[1]) if count else 2, axes[0], convention, DType.INT32)
 
 
 def _target(document: Document, branch: Branch) -> tuple[Target, set[str]]:
@@ -108,11 +110,6 @@ def _target(document: Document, branch: Branch) -> tuple[Target, set[str]]:
     return fitting[0]._replace(core_counts=tuple(sorted(set(counts)))), unknown
 
 
-def stated_dtypes(document: Document, branch: Branch, role: str) -> tuple[DType, ...]:
-    """Those of the operator's tensor, in this branch if the document tells."""
-    return _tensor_dtypes(branch, document.operands[role]) if role in document.operands else ()
-
-
 def _dtype_rows(document: Document, branch: Branch) -> list[dict[str, DType]]:
     """Lists pair up by position. One that cannot be paired is left out."""
     narrowed = branch.value("dtype") if "dtype" in branch.facts and branch.facts["dtype"].said.branches else None
@@ -121,10 +118,15 @@ def _dtype_rows(document: Document, branch: Branch) -> list[dict[str, DType]]:
         role: branch.value(f"{role}.dtype") or () for role in ("a", "b", "c", "x", "bias")
     }
     for role in "ab":
-        outer = stated_dtypes(document, branch, role)
+        outer = tensor_values(branch, document.operands.get(role), "dtype")
         is_widened = kernel and kernel.cube_dtypes
         lists[role] = (outer if is_widened else ()) or lists[role] or outer or (branch.value("dtype") or ())
-    lists["out"] = branch.value("d.dtype") or stated_dtypes(document, branch, "out") or branch.value("out.dtype") or ()
+    lists["out"] = (
+        branch.value("d.dtype")
+        or tensor_values(branch, document.operands.get("out"), "dtype")
+        or branch.value("out.dtype")
+        or ()
+    )
     count = len(lists["a"]) or 1
     rows = [
         {
@@ -139,22 +141,11 @@ def _dtype_rows(document: Document, branch: Branch) -> list[dict[str, DType]]:
     return list({tuple(row.items()): row for row in rows}.values())
 
 
-def stated_layouts(document: Document, branch: Branch, role: str) -> tuple[Layout, ...]:
-    tensor = document.operands.get(role)
-    own: tuple[Layout, ...] = branch.value(f"tensor {tensor.name}.layout") if tensor else ()
-    return own or (tensor.layouts if tensor else ())
-
-
-def _is_repacked_by_prologue(branch: Branch) -> bool:
-    kernel = tables().kernels.get(branch.value("kernel") or "")
-    return bool(kernel and kernel.cube_layout_b)
-
-
 def _layouts(document: Document, branch: Branch, role: str) -> tuple[Layout, ...]:
     """As the operator receives it: the rules work out what padding makes of it."""
-    outer, inner = stated_layouts(document, branch, role), branch.value(f"{role}.layout") or ()
+    outer, inner = tensor_values(branch, document.operands.get(role), "layout"), branch.value(f"{role}.layout") or ()
     kernel = tables().kernels.get(branch.value("kernel") or "")
-    if role == "b" and _is_repacked_by_prologue(branch):
+    if role == "b" and kernel and kernel.cube_layout_b:
         # A row-major [N, K] is the column-major K x N that the prologue reads.
         is_transposed = role in document.operands and document.operands[role].dims[-2:] != ("k", "n")
         return tuple(Layout.COL if is_transposed and layout is Layout.ROW else layout for layout in outer)
@@ -234,15 +225,16 @@ def _has_relu(document: Document) -> bool:
 
 
 def _epilogue(document: Document, branch: Branch) -> Epilogue | None:
-    """A tile of the project's own still runs within the stock block's limits, so it does not make the epilogue custom."""
-    name, tiles, catalog = branch.value("epilogue"), branch.value("epilogue_tile") or (), document.catalog
+    """The project's own tile runs within the stock block's limits, so it does not make the epilogue custom."""
+    name, catalog = branch.value("epilogue"), document.catalog
+    tiles: tuple[str, ...] = branch.value("epilogue_tile") or ()
     if name == VOID or not (name or tiles):
         return None
     usual = [r.epilogue for r in tables().recipes if r.epilogue and r.kernel.name == branch.value("kernel")]
     if name is None:
         # A tile alone implies the policy that goes with the kernel, or with that tile in catlass's examples.
         theirs = (setup.choice.epilogue for example in catalog.examples.values() for setup in example.setups)
-        usual = usual or [epilogue.policy for epilogue in theirs if epilogue and tiles[0] in epilogue.tiles]
+        usual = usual or [epilogue.policy for epilogue in theirs if epilogue and set(tiles) & set(epilogue.tiles)]
         if not usual:
             return None
         name = usual[0].name
@@ -281,15 +273,17 @@ def _scale(document: Document, branch: Branch, role: str, row: Mapping[str, DTyp
         # One that also varies along K is told from an MX scale only by its type.
         is_float = role == "b" and tensor.dtypes and tensor.dtypes[0].bits >= 16
         return Scale("group", tensor.dtypes[0]) if is_float else None
-    dtypes = branch.value(f"{role}_scale.dtype") or (_tensor_dtypes(branch, tensor) if tensor else ())
+    dtypes = branch.value(f"{role}_scale.dtype") or tensor_values(branch, tensor, "dtype")
     if not dtypes:
         return None
     return Scale(cast(Granularity, per), row["out"] if row.get("out") in dtypes else dtypes[0])
 
 
-def _tensor_dtypes(branch: Branch, tensor: Tensor) -> tuple[DType, ...]:
-    own: tuple[DType, ...] | None = branch.value(f"tensor {tensor.name}.dtype")
-    return own or tensor.dtypes
+def tensor_values(branch: Branch, tensor: Tensor | None, what: Literal["dtype", "layout"]) -> tuple[Any, ...]:
+    """The dtypes or layouts of one of the operator's tensors; those of this branch, if the document tells."""
+    if tensor is None:
+        return ()
+    return branch.value(f"tensor {tensor.name}.{what}") or (tensor.dtypes if what == "dtype" else tensor.layouts)
 
 
 def _input(document: Document, branch: Branch, name: str, problem: Problem, row: Mapping[str, DType]) -> Input | None:
@@ -297,6 +291,6 @@ def _input(document: Document, branch: Branch, name: str, problem: Problem, row:
     shape = tensor.input_shape if tensor and tensor.dims else _USUAL_SHAPES.get(name)
     if shape is None or "scale" in name:
         return None
-    dtypes = _tensor_dtypes(branch, tensor) if tensor else (DType.FP32,)
+    dtypes = tensor_values(branch, tensor, "dtype") if tensor else (DType.FP32,)
     stated = row.get("x") if shape == "MN" else row.get("bias") if shape == "N" else None
     return Input(name, shape, stated or (problem.out.dtype if problem.out.dtype in dtypes or not dtypes else dtypes[0]))

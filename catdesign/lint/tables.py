@@ -54,7 +54,11 @@ def table_statements(table: Table) -> Iterator[Statement]:
         yield from (Statement(("range",), " = ".join(row.cells), row.line, table.titles) for row in table.rows)
     elif labels and (labels > designs or not fields_of(headers[0])) and fields_of(headers[0]) != ("key",):
         yield from _by_label(table, counts.index(labels))
-    elif designs or any(fields_of(header) in (("key",), ("variant",)) for header in headers):
+    elif (
+        designs
+        or (fields_of(headers[0]) == ("size",) and len(table.rows) == 1)
+        or any(fields_of(header) in (("key",), ("variant",)) for header in headers)
+    ):
         yield from _by_row(table)
     elif has_values or is_under("Component selection", table.titles):
         yield from _by_label(table, None)
@@ -168,10 +172,15 @@ def _by_row(table: Table) -> Iterator[Statement]:
             if index == condition or (index == 0 and not fields):
                 if find_dtypes(cell) and len(table.rows) > 1 and not says("other_tensor", cell):
                     yield blank._replace(fields=("dtype",), text=chosen_part(cell))
+            elif (
+                key is None
+                and variant is not None
+                and re.fullmatch(r"[a-z][a-z0-9_]*|[A-D]", header)
+                and find_dtypes(cell)
+            ):
+                yield blank._replace(fields=("variant_tensor",), text=cell, remark=header)
             elif fields:
                 yield from labelled_value(blank._replace(fields=fields, text=cell), header)
-            elif key is None and variant is not None:
-                yield blank._replace(fields=("variant_tensor",), text=cell, remark=header)
             elif key is not None and condition is not None and not column_roles(header) & {"remark", "status"}:
                 yield from inner_statements(blank._replace(fields=("parts",), text=chosen_part(cell)))
 

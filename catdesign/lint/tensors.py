@@ -24,6 +24,7 @@ _NAMES = {
     "b": ("b", "matb", "x2", "rhs", "w", "weight"),
     "out": ("d", "matd", "out", "output", "y", "c", "matc"),
 }
+AXES = {"a": ("m", "k"), "b": ("k", "n"), "out": ("m", "n")}
 _INPUT_SHAPES: dict[tuple[str, ...], InputShape] = {
     **{("m", "n"): "MN", ("n",): "N", ("1", "n"): "N", ("m",): "M", ("m", "1"): "M", ("1",): "scalar"}
 }

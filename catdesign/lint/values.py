@@ -103,7 +103,7 @@ def _dtype(word: str) -> DType | None:
 
 
 def find_dtypes(text: str) -> tuple[DType, ...]:
-    """The first list of types, with repeats, since lists pair up by position. A remark counts only if it alone has one."""
+    """The first list of types, with repeats, since lists pair up by position. A remark is a last resort."""
     for part in (without_remarks(text), text):
         dtypes: list[DType] = []
         end = 0
@@ -132,9 +132,11 @@ def without_remarks(text: str) -> str:
 
 
 _CHIP = re.compile(
-    r"(?<![A-Za-z0-9.])(?:(?:ascend|昇腾)[ _]?)?(?:910_9[35](?:[0-9]{2})?|910[ _]?(?:[BC][0-9]?C?(?:-1)?|A|Pro[AB])|310[BP][0-9]?"
+    r"(?<![A-Za-z0-9.])(?:(?:ascend|昇腾)[ _]?)?(?:910_9[35](?:[0-9]{2})?|910[ _]?(?:[BC][0-9]?C?(?:-1)?|A|Pro[AB])"
+    r"|310[BP][0-9]?"
     r"|950(?:PR|DT)?(?:_[0-9]{2}[0-9a-z]{2,3})?)(?![0-9A-Za-z])"
-    r"|(?<![A-Za-z0-9])(?:(?:atlas[ _]?)?A[235]|ascend ?[39]10|dav[-_](?:2201|3510|c220|c310)|2201|3510|arch(?:22|35))(?![0-9A-Za-z])",
+    r"|(?<![A-Za-z0-9])(?:(?:atlas[ _]?)?A[235]|ascend ?[39]10|dav[-_](?:2201|3510|c220|c310)|2201|3510|arch(?:22"
+    r"|35))(?![0-9A-Za-z])",
     re.IGNORECASE,
 )
 _CHIP_SYNONYMS = {"davc220": "2201", "davc310": "3510", "arch22": "2201", "arch35": "3510"}

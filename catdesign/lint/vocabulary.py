@@ -7,50 +7,64 @@ from functools import cache
 LABELS = {
     "op_name": "opname operatorname 算子名 算子名称",
     "class_name": "classname class opdef opdefclass opdefname opclass optype operatorclass 类名 算子类名 opdef类名",
-    "formula": "formula mathematics math equation computes computation 数学公式 计算公式 公式 数学表达式 数学定义 算子公式",
+    "formula": "formula mathematics math equation computes computation 数学公式 计算公式 公式 数学表达式 数学定义 "
+    "算子公式",
     "description": "function scenario constraints description 功能 算子功能 场景 使用场景 约束 约束条件 描述",
-    "project": "useropproject deliverypath projectdir projectpath projectfolder 交付路径 交付目录 工程目录 算子目录 目录名",
+    "project": "useropproject deliverypath projectdir projectpath projectfolder 交付路径 交付目录 工程目录 算子目录 "
+    "目录名",
     "soc": "soc targetsoc socversion chip targetchip target hardware targethardware platform targetplatform device "
-    "targetdevice supportedhardware supportedchips computeunit 芯片 目标芯片 目标soc 芯片型号 硬件 目标硬件 支持硬件 平台 "
+    "targetdevice supportedhardware supportedchips computeunit 芯片 目标芯片 目标soc 芯片型号 硬件 目标硬件 支持硬件 "
+    "平台 "
     "目标平台 硬件平台 支持芯片 运行平台 适用产品 支持的芯片版本 适配硬件",
     "cores": "cores cubecores aicores corecount aiccorenum 核数 cube核数 aic核数",
     "kind": "kind 算子类型",
     "catlass": "catlass catlassversion catlassrevision catlass版本",
-    "range": "shaperange shaperanges shapes sizes dimensions problemsize problemshape supportedshapes shape范围 形状范围 维度范围 "
+    "range": "shaperange shaperanges shapes sizes dimensions problemsize problemshape supportedshapes shape范围 "
+    "形状范围 维度范围 "
     "问题规模 规模 支持形状",
     "extension": "level extension extensionlevel 扩展级别",
     "origin": "startfrom 修改起点",
     "arch": "archtag arch architecture targetarchitecture architecturetag 架构 目标架构 架构标签 硬件架构",
-    "block": "blockmmad block mmad blockgemm blockgemv blockconv blockconv2d mainloop block层 block组件 主循环 块级矩阵乘",
+    "block": "blockmmad block mmad blockgemm blockgemv blockconv blockconv2d mainloop block层 block组件 主循环 "
+    "块级矩阵乘",
     "policy": "dispatchpolicy policy mmadpolicy mmaddispatchpolicy blockpolicy pipeline pipelinepolicy dispatch "
     "流水策略 调度策略 分发策略 流水调度策略 dispatch策略 策略",
-    "tiles": "tileshape tileshapes tiles tile tiling tilesize tilesizes 分块 分块大小 切块 tile参数 tile大小 tile形状 基本块",
+    "tiles": "tileshape tileshapes tiles tile tiling tilesize tilesizes 分块 分块大小 切块 tile参数 tile大小 "
+    "tile形状 基本块",
     "tile_copy": "tilecopy 搬运组件",
-    "epilogue": "blockepilogue epilogue epiloguepolicy epiloguedispatchpolicy epilogueblock 后处理 尾处理 后处理策略 后处理组件",
+    "epilogue": "blockepilogue epilogue epiloguepolicy epiloguedispatchpolicy epilogueblock 后处理 尾处理 后处理策略 "
+    "后处理组件",
     "epilogue_tile": "epiloguetile epiloguetiles computetile tileepilogue tileelemwise elementwisetile activationtile "
     "epiloguetileshape epilogue组件 tile组件 计算tile 后处理tile 激活tile visitor visitorgraph evg",
     "compute_length": "computelength computelen epiloguecomputelength 计算长度 单次计算长度",
     "scheduler": "blockscheduler scheduler swizzle blockswizzle tilescheduler 调度器 调度 分核调度 分核策略 块调度器",
     "splitk": "splitk splitkfactor splitfactor 切k份数",
     "padding": "padding",
-    "kernel": "kernel kerneltype kernelclass kerneltemplate matmulkernel gemmkernel kernel类型 kernel层 kernel模板 内核 核函数模板",
-    "parts": "branch branchcontent components componentchain instantiation kernel分支内容 分支内容 kernel分支 组件链 实例化",
+    "kernel": "kernel kerneltype kernelclass kerneltemplate matmulkernel gemmkernel kernel类型 kernel层 kernel模板 "
+    "内核 核函数模板",
+    "parts": "branch branchcontent components componentchain instantiation kernel分支内容 分支内容 kernel分支 组件链 "
+    "实例化",
     "example": "example examples referenceexample reference basedon baseexample closestexample sample referencesample "
     "examplepath 参考example 参考样例 参考示例 样例 主要参考 参考 参考实现 复用基础 example路径 参考路径 基础样例",
     "reason": "reason why rationale justification 选型理由 理由 原因 选择理由 依据",
     "key": "tilingkey tilingkeys key tilingkey值 key值 tilingkeyvalue",
     "variant": "variant 组合",
     "condition": "condition conditions when 条件 触发条件 选择条件 适用条件 分支条件 判断条件",
-    "workspace": "workspace workspacesize workspacebytes userworkspace workspace大小 工作空间 workspace量级 用户workspace",
+    "workspace": "workspace workspacesize workspacebytes userworkspace workspace大小 工作空间 workspace量级 "
+    "用户workspace",
     "size": "size sizeinbytes bytes sizeformula 大小 大小计算 字节数 计算方式",
     "dtype": "dtype datatype datatypes dtypes inputtype inputtypes inputdtype element elementtype "
     "数据类型 输入类型 输入数据类型 支持数据类型",
+    "types": "types elementtypes operandtypes operands blocktypes 类型 元素类型 数据类型与布局",
     "out": "output outputtype outputdtype out 输出 输出类型 输出数据类型",
     "a_scale": "pertokenscaletype elementpertokenscale",
     "b_scale": "scaletype elementscale perchannelscaletype",
 }
 # Words that may stand around L1 or L0, and around an operand's letter, in a label.
-TILE_WORDS = "tileshapes?|tilesizes?|tiles?|tiling|shapes?|sizes?|level|block|mxnxk|mnk|分块|切块|切分|基本块|大小|尺寸|形状|级|层|的|上"
+TILE_WORDS = (
+    "tileshapes?|tilesizes?|tiles?|tiling|shapes?|sizes?|level|block|mxnxk|mnk|分块|切块|切分|基本块|大小"
+    "|尺寸|形状|级|层|的|上"
+)
 OPERAND_WORDS = (
     "elements?|layouts?|tag|dtypes?|datatypes?|types?|matrix|mat|operands?|inputs?|block|数据|类型|布局|矩阵|输入|的"
 )
@@ -80,8 +94,10 @@ COLUMNS = {
     "value": "choice value selection selected chosen setting used ours thisdesign livevalue content "
     "选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本设计 配置 选用 选用组件 选定",
     "component": "component components class 组件 组件名 catlass组件",
-    "remark": "why reason reasons rationale note notes remark remarks comment comments description purpose role meaning "
-    "source header evidence constraint constraints default 说明 备注 理由 原因 依据 作用 含义 用途 描述 约束 来源 头文件 "
+    "remark": "why reason reasons rationale note notes remark remarks comment comments description purpose role "
+    "meaning "
+    "source header evidence constraint constraints default 说明 备注 理由 原因 依据 作用 含义 用途 描述 约束 来源 "
+    "头文件 "
     "参考来源 选型理由 设计影响 默认值 职责 功能",
     "status": "status decision verdict result outcome conclusion 结论 状态 是否采用 是否采纳 决定 结果 取舍",
     "name": "name tensor parameter param argument variable operand 变量名 参数 参数名 名称 张量 参数名称 张量名 变量",
@@ -124,29 +140,54 @@ CHAPTERS = {
     ),
 }
 
+# The spec's five components: the facts that select each, and the words that speak of it.
+REQUIRED_COMPONENTS = {
+    "ArchTag": (("arch",), "arch|架构"),
+    "BlockMmad": (("block", "policy"), "mmad|policy|策略"),
+    "BlockEpilogue": (("epilogue", "epilogue_tile"), "epilogue|后处理"),
+    "BlockScheduler": (("scheduler",), "scheduler|swizzle|调度器"),
+    "Kernel": (("kernel",), "kernel"),
+}
+
 PATTERNS = {
     # What stands under such a title is not the design.
     "aside": r"\b(?:rivals?|alternatives?|rejected|considered|baselines?|compar\w+|versus|vs|history|change ?log"
-    r"|future|later|extensibility|not (?:chosen|used|selected)|why not|pitfalls?|mistakes?|faq|candidates?|prior|previous)\b"
-    r"|备选|候选|对比|比较|落选|未采|不采|未选|不选|否决|放弃|弃用|废弃|基线|标杆|现状|历史|变更|修订|修改记录|后续|未来|展望"
+    r"|future|later|extensibility|not (?:chosen|used|selected)|why not|pitfalls?|mistakes?|faq|candidates?|prior"
+    r"|previous)\b"
+    r"|备选|候选|对比|比较|落选|未采|不采|未选|不选|否决|放弃|弃用|废弃|基线|标杆|现状|历史|变更|修订|修改记录|后续"
+    r"|未来|展望"
     r"|扩展性|反例|常见问题|常见错误|错误示|原方案|旧方案|原实现|替代",
     # What follows one of these in a clause is not chosen.
     "turns_away": r"\b(?:not|never|no|without|instead of|rather than|unlike|than|avoids?|replaces?|versus|vs|formerly"
-    r"|fall(?:s|ing)? ?back|later|cannot)\b|n't\b|而非|而不|不是|不直接|不可|不能|不再|不用|不使用|不采|不选|不走|不需|不依赖|不涉及"
-    r"|不照搬|未使用|未采|无需|没有|禁止|避免|替代|取代|代替|相比|区别于|不同于|后续|备选|退路|回退|阶段换|原为|原先",
+    r"|lacks?"
+    r"|fall(?:s|ing)? ?back|later|cannot)\b|n't\b|而非|而不|不是|不直接|不可|不能|不再|不用|不使用|不采|不选|不走"
+    r"|不需|不依赖|不涉及"
+    r"|不照搬|未使用|未采|无需|没有|缺少|并无|禁止|避免|替代|取代|代替|相比|区别于|不同于|后续|备选|退路|回退|阶段换"
+    r"|原为|原先",
     # A clause that holds one of these is about something that was not chosen.
-    "turned_down": r"\b(?:rejected|dropped|discarded|withdrawn|abandoned|ruled out|considered|tried|baseline|alternative"
+    "turned_down": r"\b(?:rejected|dropped|discarded|withdrawn|abandoned|ruled out|considered|tried|baseline"
+    r"|alternative"
     r"|unsuitable|deprecated|earlier|previous(?:ly)?|originally|draft|(?:is|are|was|were|does|do|did) not(?! need))\b"
-    r"|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不适用|不适合|不可行|不存在|不支持|不满足|撤回|否决|放弃|弃用|已废"
+    r"|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不适用|不适合|不可行|不存在|不支持|不满足|撤回"
+    r"|否决|放弃|弃用|已废"
     r"|排除|曾|基线|标杆|旧版|初稿|(?<![不未])(?<!不会)(?:超出|超过|溢出|越界)|放不下|❌",
     "supposed": r"\b(?:if|would|could|can|may|might|e\.g|for (?:example|instance)|such as|suppose|try)\b"
-    r"|如果|若|假设|假如|例如|比如|譬如|(?<![例比假])如(?!下)|可以|可选|可改|可换|可用|也可|亦可|可考虑|可尝试",
+    r"|如果|若|假设|假如|例如|比如|譬如|(?<![例比假])如(?![下上表图前])|可以|可选|可改|可换|可用|也可|亦可|可考虑"
+    r"|可尝试",
+    "conditional": r"\b(?:if|e\.g|for (?:example|instance)|could|would)\b|如果|若|假设|例如|比如|可改|也可",
+    "also_selects": r"选型[与及和]|[与及和]选型|selection and|and selection",
+    "settles_keys": r"\d|不涉及|无|单一|唯一|一个|\b(?:no|none|not|single|one)\b",
+    "delivers": r"(?:USER_OP_PROJECT|交付|deliver).*/|\bops/catlass",
+    "of_workspace": r"^.{1,12}$|workspace|工作空间|^[^ ]{0,24} ?[=*×]|^max",
+    "system": r"system|系统|框架",
     "chooses": r"\b(?:uses?|using|used|selects?|selected|chooses?|chosen?|picks?|reuses?|built|assembl\w+|instantiat\w+"
     r"|runs?|with|takes?)\b|采用|使用|选用|选择|选定|复用|基于|组装|搭配|配合|沿用",
     "either": r"\bor\b|或|之一",
     "new": r"\b(?:new|custom|our own|in-house|project-local|to be (?:written|added|implemented)|to add|contract"
-    r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生|契约|改写|🔧|粒度 ?[AB]",
-    "second_pass": r"second (?:pass|op|kernel|launch)|separate (?:pass|op|kernel|launch)|第二个 ?(?:kernel|算子)|单独的|独立的|二次下发",
+    r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生"
+    r"|契约|改写|🔧|粒度 ?[AB]",
+    "second_pass": r"second (?:pass|op|kernel|launch)|separate (?:pass|op|kernel|launch)|第二个 ?(?:kernel|算子)"
+    r"|单独的|独立的|二次下发",
     "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|fixpipe.{0,20}relu",
     "running_totals": r"cumsum|cumulative|running (?:total|sum)|prefix[ -]sum|累加和|累[计积]|前缀和",
     "group_sizes": r"\bcounts\b|(?:size|rows) (?:of|in|for) each group|[每各]组的?(?:行数|大小)",
@@ -155,12 +196,16 @@ PATTERNS = {
     "contract": r"\bcontract|契约|(?:custom|自定义) ?(?:tile|epilogue|kernel|component|组件)[^|]*$",
     "reused": r"\b(?:reused?|stock|existing|built-in|as is)\b|复用|现成|已有|✅",
     "ported": r"\bport(?:ed|ing)?\b|\badapted\b|\bmigrat|迁移|移植|改写|适配到|仅参考|思路",
-    "cites": r"\b(?:based on|refer\w*|follows?|following|starts? from|starting (?:from|point)|model+ed on|closest|derived from"
+    "cites": r"\b(?:based on|refer\w*|follows?|following|starts? from|starting (?:from|point)|model+ed on|closest"
+    r"|derived from"
     r"|adapted from|template)\b|参考|基于|参照|依据|仿照|复用",
-    "own_folder": r"\b(?:will|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于|存放|提交|合入|本样例|待分配|目录",
+    "own_folder": r"\b(?:will|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于|存放|提交|合入"
+    r"|本样例|待分配|目录",
     "supported": r"^(?:√|✓|✔|✅|☑|是|支持|yes\b|y$|supported)",
-    "unsupported": r"^(?:×|✗|✘|❌|x$|否|no\b|n$|-+$|—|n/a)|不支持|不做|暂不|不涉及|未支持|unsupported|not (?:supported|planned)",
-    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b|面向|目标|运行在|运行于|部署在|适配|在.{3,24}上(?:实现|运行)",
+    "unsupported": r"^(?:×|✗|✘|❌|x$|否|no\b|n$|-+$|—|n/a)|不支持|不做|暂不|不涉及|未支持|unsupported"
+    r"|not (?:supported|planned)",
+    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b|面向|目标|运行在|运行于|部署在|适配"
+    r"|在.{3,24}上(?:实现|运行)",
     "same": r"^(?:同|same|ditto|as above|〃|↑)",
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",
@@ -171,7 +216,8 @@ PATTERNS = {
     "otherwise": r"^(?:otherwise|else|default|always|any(?: shape)?|all(?: other)?(?: shapes)?|the rest|true|fallback"
     r"|其[他它余].{0,6}|否则|默认.{0,4}|任意.{0,6}|全部|所有.{0,6}|兜底.{0,4}|-*|—)$",
     "in_order": r"first match|in (?:this )?order|priority|precedence|按.{0,4}顺序|依次|优先|自上而下|从上到下",
-    "placeholder": r"^(?:todo\b.*|tbd|tba|fixme\b.*|x{3,}|\?{2,}|待补充|待填写?|待定|待确认|<[a-z_ ]+>|\{\{? ?[\w ]+ ?\}?\})[.。]?$",
+    "placeholder": r"^(?:todo\b.*|tbd|tba|fixme\b.*|x{3,}|\?{2,}|待补充|待填写?|待定|待确认|<[a-z_ ]+>"
+    r"|\{\{? ?[\w ]+ ?\}?\})[.。]?$",
 }
 
 # Names that stand for a role in a selection table, whether or not catlass has a class of that name.

@@ -209,7 +209,8 @@ def chinese_prose(d):
     return _lines(
         f"# 一、背景\n\n本算子在 {d.chip} 上实现 ${d.formula.replace('×', chr(92) + 'times')}$。\n\n**输入输出**\n",
         *(f"- {'输出' if out else '输入'} {n}：{t}，形状（{s}）" for n, t, s, out in _tensors(d)),
-        f"\n# 二、方案\n\n参考样例 `{d.example}`，ArchTag 为 `Arch::{d.arch}`。Kernel 选用 `{d.kernel}`，不直接使用 `OptimizedMatmul`。",
+        f"\n# 二、方案\n\n参考样例 `{d.example}`，ArchTag 为 `Arch::{d.arch}`。Kernel 选用 `{d.kernel}`，不直接使用 "
+        f"`OptimizedMatmul`。",
         f"流水策略采用 `{d.policy}`，L1 分块为 {_shape(d.l1, '×')}，L0 分块为 {_shape(d.l0, '×')}。",
         f"AType 为 {d.a}，BType 为 {d.a}，CType 为 {d.c}" + (f"，BiasType 为 {d.bias}。" if d.bias else "。"),
         f"{epilogue}调度器为 `{d.scheduler}`。workspace 大小为 {d.workspace.replace('*', '×')} 字节。",
@@ -231,9 +232,11 @@ def aliases(d):
         "using BlockEpilogue = Epilogue::Block::BlockEpilogue<EpilogueDispatchPolicy, CType, DType, Step, Copy>;"
     )
     return _lines(
-        f"# Demo\n\n{d.formula}\n\n{_io_table(d)}\n目标芯片：{d.chip}\n\n主要参考：`catlass/examples/{d.example}/`\n\n```cpp",
+        f"# Demo\n\n{d.formula}\n\n{_io_table(d)}\n目标芯片：{d.chip}\n\n主要参考：`catlass/examples/{d.example}/`\n"
+        f"\n```cpp",
         f"using ArchTag = Arch::{d.arch};\nusing ElementA = {d.a};\nconstexpr bool flag = true;",
-        f"// using DispatchPolicy = Gemm::MmadOld;\nusing MmadDispatchPolicy =\n    Gemm::{d.policy.replace('true', 'flag')};",
+        f"// using DispatchPolicy = Gemm::MmadOld;\nusing MmadDispatchPolicy =\n    "
+        f"Gemm::{d.policy.replace('true', 'flag')};",
         "using L1TileShape = Shape<Int<{}>, Int<{}>, Int<{}>>;".format(*d.l1),
         "using L0TileShape = tla::Shape<_{}, _{}, _{}>;".format(*d.l0),
         "using AType = Gemm::GemmType<ElementA, layout::RowMajor>;\nusing BType = AType;",
@@ -296,9 +299,11 @@ def packed_cells(d):
         f"\n## 参考 Example 与选型理由\n\n`examples/{d.example}`：结构最接近。\n\n## Catlass 组件选型表\n",
         f"| 层 | 初版选型 | 复用 |\n|-|-|-|\n| Arch | {d.arch} | ✅ |",
         f"| BlockMmad | `{d.block}`，DispatchPolicy=`{d.policy}`<br>L1<{_shape(d.l1)}>，L0<{_shape(d.l0)}> | ✅ |",
-        f"| AType / BType / CType | `GemmType<{d.a}, RowMajor>` / `GemmType<{d.a}, RowMajor>` / `GemmType<{d.c}, RowMajor>`{bias} | |",
+        f"| AType / BType / CType | `GemmType<{d.a}, RowMajor>` / `GemmType<{d.a}, RowMajor>` / `GemmType<{d.c}, "
+        f"RowMajor>`{bias} | |",
         f"| BlockEpilogue | {epilogue if d.tile else '无（`void`）'} | ✅ |",
-        f"| Swizzle | `{d.scheduler}`；性能阶段换 `BlockSchedulerAswt` | ✅ |\n| Kernel | ~~`GemmKernel`~~ `{d.kernel}` | ✅ |",
+        f"| Swizzle | `{d.scheduler}`；性能阶段换 `BlockSchedulerAswt` | ✅ |\n| Kernel | ~~`GemmKernel`~~ "
+        f"`{d.kernel}` | ✅ |",
         f"\n## Workspace 量级来源\n\nworkspace = {d.workspace.replace('4 * M * N', 'M × N × sizeof(float)')}",
     )
 

@@ -268,6 +268,34 @@ def test_a_custom_tile_is_still_bound_by_the_stock_block(errors):
     assert errors(written(bullets, design | {"length": 4096})) == {"compute-length-short"}
 
 
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "L1 tile 取 128×256×512 时需要 768 KB。",
+        "With an L0 tile of 128x256x128 the B buffer needs 128 KB.",
+        "Guides use `TileElemWiseRelu` for this.",
+        "系统 workspace 为 16 MB。",
+    ],
+)
+def test_a_remark_beside_the_selection_table_is_no_error(errors, remark):
+    text = with_row(GELU, "| Problem size | M = 4096, N = 4096, K = 4096 | |")
+    assert not errors(edited(text, "\n## 7.", f"\n{remark}\n\n## 7."))
+
+
+def test_reworded_chapters_are_still_the_specs_form(errors):
+    titles = ("Overview", "Inputs and outputs", "Component selection", "Reference example", "TilingKey branches")
+    reworded = ("功能说明", "原型设计", "组件选型与对比", "主要参考", "档位选择")
+    text = edited(DOCUMENT, *(title for pair in zip(titles, reworded, strict=True) for title in pair))
+    assert not errors(text)
+    assert errors(edited(text, "## 6. Workspace", "## 6. Memory")) == {"missing-section"}
+
+
+def test_the_naming_rule_binds_other_forms_only_if_they_take_it_up(errors):
+    assert errors("- op_name: `matmul_add`") == {"op-name"}
+    assert errors("- 算子名：`catlass_add`\n- 类名：`Add`") == {"op-name"}
+    assert not errors("- 算子名称：MatmulAdd")
+
+
 def test_wrong_sums(lint):
     assert not severities(lint("L1 = 2×(128×256 + 256×256)×2 = 384 KB"), "wrong-sum")
     assert severities(lint("L1 = 2×(128×256 + 256×256)×2 = 192 KB"), "wrong-sum") == {"warning"}

@@ -21,8 +21,6 @@ PIECES = st.sampled_from(
         "void",
         "新增",
         "99999999999",
-    ]
-    + [
         "TilingKey 1",
         "M <= 0",
         "M / 0",

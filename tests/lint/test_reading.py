@@ -148,7 +148,8 @@ def test_a_tile_for_each_dtype(read, text):
     ("spellings", "arch"),
     [
         (
-            "AtlasA2,Atlas A2,A2/A3,Atlas A2 训练系列产品,ascend910b,910B,910B4,910_93,2201,dav-2201,DAV_2201,dav-c220,arch22",
+            "AtlasA2,Atlas A2,A2/A3,Atlas A2 训练系列产品,ascend910b,910B,910B4,910_93,2201,dav-2201,DAV_2201,"
+            "dav-c220,arch22",
             "AtlasA2",
         ),
         (
@@ -195,6 +196,26 @@ def test_only_the_chosen_name_is_a_choice(read, cell, kernel):
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Types: A half, B half, C float",
+        "- Element types: A/B fp16, C fp32",
+        "- 数据类型：A、B 为 half，C 为 float",
+        "- dtype: A=FP16, B=FP16, C=FP32",
+        "- ElementA/B/C: half / half / float",
+        "- A, B, C types: half, half, float",
+        "- A 类型：half\n- B 类型：half\n- C 类型：float（中间结果）",
+        TABLE + "| 输入类型 | AType: half, RowMajor | |\n| | BType: half, RowMajor | |\n| 输出类型 | CType: float | |",
+        TABLE + "| A / B / C | `half` / `half` / `float` | |",
+        TABLE + "| ElementA / ElementB | FP16 (half) | |\n| ElementC | FLOAT，累加为 FP32 | |",
+    ],
+)
+def test_operand_types(read, text):
+    [branch] = read(text).branches
+    assert [branch.value(f"{letter}.dtype") for letter in "abc"] == [(DType.FP16,), (DType.FP16,), (DType.FP32,)]
+
+
 def test_unescaped_pipes_in_code_stay_in_their_cell(read):
     [branch] = read(TABLE + "| AType | `GemmType<bf16|fp16, RowMajor>` | why |").branches
     assert branch.value("a.dtype") == (DType.BF16, DType.FP16)
@@ -223,6 +244,7 @@ def test_ranges(read):
 
 
 def test_lines_are_those_of_the_source(read):
-    text = "# T\n\n<!-- a\nb -->\n\n<table>\n<tr><td>Item</td><td>Value</td></tr>\n<tr><td>L1</td><td>128x256x256</td></tr>\n</table>\n\n"
+    text = "# T\n\n<!-- a\nb -->\n\n<table>\n<tr><td>Item</td><td>Value</td></tr>\n"
+    text += "<tr><td>L1</td><td>128x256x256</td></tr>\n</table>\n\n"
     [branch] = read(text + "```cpp\n\nusing L0TileShape = GemmShape<128, 256, 64>;\n```").branches
     assert {field: fact.said.line for field, fact in branch.facts.items()} == {"l1": 8, "l0": 13}

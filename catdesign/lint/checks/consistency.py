@@ -1,4 +1,4 @@
-"""The document against itself: its arithmetic on buffers, and facts that it states twice."""
+"""The document against itself: its arithmetic, and statements that cannot both hold."""
 
 import re
 from collections.abc import Iterator
@@ -31,17 +31,22 @@ _STATED_ONCE = {
 }
 
 
-def sum_findings(document: Document) -> Iterator[Finding]:
+def consistency_findings(document: Document) -> Iterator[Finding]:
+    for check in (_sums, _capacities, _swizzles, _void_epilogues, _contradictions):
+        yield from check(document)
+
+
+def _sums(document: Document) -> Iterator[Finding]:
     for line in document.lines:
         if len(line.text) < 500 and ("=" in line.text or line.text.startswith(("L", "UB", "BT"))):
             for match in (*re.finditer(_EQUATION, line.text), *re.finditer(_BUDGET_ROW, line.text)):
                 real, claimed = constant(match[1]), float(match[2]) * UNITS.get((match[3] or "").lower(), 1)
                 if real and abs(real - claimed) > _ROUNDING * real:
                     message = f"{match[1]} bytes are {size_text(real)}, not {size_text(int(claimed))}."
-                    yield found(WRONG_SUM, line.line, message, severity="warning")
+                    yield found(WRONG_SUM, line.line, message, is_sure=False)
 
 
-def capacity_findings(document: Document) -> Iterator[Finding]:
+def _capacities(document: Document) -> Iterator[Finding]:
     archs = {branch.value("arch") for branch in document.branches} - {None}
     buffers = document.catalog.buffers.get(archs.pop()) if len(archs) == 1 else None
     visible = (block for block in document.page.blocks if isinstance(block, Table) and not is_aside(block.titles))
@@ -52,10 +57,10 @@ def capacity_findings(document: Document) -> Iterator[Finding]:
             # A small number is in a unit that the header names.
             if isinstance(real, int) and claimed and claimed >= 1024 and abs(real - claimed) > _ROUNDING * real:
                 message = f"{row.cells[0]} holds {size_text(real)}, not {size_text(claimed)}."
-                yield found(WRONG_SUM, row.line, message, severity="warning")
+                yield found(WRONG_SUM, row.line, message, is_sure=False)
 
 
-def swizzle_findings(document: Document) -> Iterator[Finding]:
+def _swizzles(document: Document) -> Iterator[Finding]:
     schedulers = {fact.said.line: fact.value for fact in document.facts if fact.field == "scheduler"}
     for fact in document.facts:
         is_swizzle = fact.field == "scheduler arguments" and "IdentityBlockSwizzle" in str(schedulers[fact.said.line])
@@ -66,7 +71,7 @@ def swizzle_findings(document: Document) -> Iterator[Finding]:
                 yield found(INCOMPATIBLE_COMPONENTS, fact.said.line, f"{fault}.")
 
 
-def void_epilogues(document: Document) -> Iterator[Finding]:
+def _void_epilogues(document: Document) -> Iterator[Finding]:
     """The rules take a missing epilogue for the kernel's usual one; only a document can say that there is none."""
     for branch in document.branches:
         kernel = tables().kernels.get(branch.value("kernel") or "")
@@ -76,7 +81,7 @@ def void_epilogues(document: Document) -> Iterator[Finding]:
             yield found(INCOMPATIBLE_COMPONENTS, branch.facts["epilogue"].said.line, message, fix)
 
 
-def contradictions(document: Document) -> Iterator[Finding]:
+def _contradictions(document: Document) -> Iterator[Finding]:
     """Only a TilingKey, or a design in the spec's form that has no branches for the fact, can have but one value."""
     first: dict[tuple[str, str], Fact] = {}
     facts = [fact for fact in document.facts if fact.field in _STATED_ONCE and fact.value and not fact.said.in_sentence]
@@ -85,5 +90,6 @@ def contradictions(document: Document) -> Iterator[Finding]:
         for name in fact.said.branches or (("The design",) if fact.field not in divided else ()):
             earlier = first.setdefault((name, fact.field), fact)
             if earlier.value != fact.value and earlier.said.titles != fact.said.titles:
-                message = f"{name} has the {_STATED_ONCE[fact.field]} {fact.value} here, and {earlier.value} on line {earlier.said.line}."
-                yield found(CONTRADICTION, fact.said.line, message, CONTRADICTION.fix, "warning")
+                there = f"{earlier.value} on line {earlier.said.line}"
+                message = f"{name} has the {_STATED_ONCE[fact.field]} {fact.value} here, and {there}."
+                yield found(CONTRADICTION, fact.said.line, message, CONTRADICTION.fix, is_sure=False)

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from catdesign.core.expr import Expr, variables
-from catdesign.core.findings import Finding, Severity
+from catdesign.core.findings import Finding
 from catdesign.core.geometry import Span
 from catdesign.lint.arithmetic import value_of
 from catdesign.lint.codes import TILING_KEY
@@ -105,15 +105,15 @@ def _partition(document: Document, keys: list[_Key], is_closed: bool) -> Iterato
         is_clash = ours == theirs or (variables(first.sizes) == variables(second.sizes) and not theirs < ours)
         message = f"{first.name} and {second.name} both take {shape(min(ours & theirs))}."
         fix = "Make the conditions exclusive, or say that the first match wins."
-        yield found(TILING_KEY, second.said.line, message, fix, "error" if is_clash else "warning")
+        yield found(TILING_KEY, second.said.line, message, fix, is_sure=is_clash)
     covered = set().union(*taken)
     left = [point for point in points if point not in covered]
     if left and is_closed:
         inner = [point for point in left if _is_enclosed(point, covered)]
         is_in_range = all(name in document.ranges for name in axes)
-        severity: Severity = "error" if inner or is_in_range else "warning"
+        message = f"No TilingKey takes {shape((inner or left)[0])}."
         fix = "Widen a condition, or add a branch for all other shapes."
-        yield found(TILING_KEY, keys[-1].said.line, f"No TilingKey takes {shape((inner or left)[0])}.", fix, severity)
+        yield found(TILING_KEY, keys[-1].said.line, message, fix, is_sure=bool(inner) or is_in_range)
 
 
 def _is_enclosed(point: Point, covered: set[Point]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from catdesign.core.findings import Finding
 from catdesign.core.geometry import Tile
 from catdesign.lint.codes import SLOW_TILE
-from catdesign.lint.reporting import found
+from catdesign.lint.reporting import note
 from catdesign.lint.subjects import Case
 from catdesign.rules.planning import block_spec
 
@@ -48,11 +48,11 @@ def speed_findings(case: Case) -> Iterator[Finding]:
     rivals = [(Tile(m, n, int(k1 * depth)), Tile(m, n, int(k0 * depth))) for m, n, k1, k0 in _RIVALS]
     limits = subject.catalog.limits.block(spec)
     pairs = [(plan.l1, plan.l0), *(pair for pair in rivals if limits.judge(*pair).compiles)]
-    ends = np.array([[span.low, span.high or max(span.low, 8192)] for span in spans if span])
-    tiles = np.array([(*l1, *l0) for l1, l0 in pairs]).T[:, :, None]
-    times = estimate(plan, Points(*ends, 1, *tiles)).time_us
+    m, n, k = np.array([[span.low, span.high or max(span.low, 8192)] for span in spans if span])
+    m1, n1, k1, m0, n0, k0 = np.array([(*l1, *l0) for l1, l0 in pairs]).T[:, :, None]
+    times = estimate(plan, Points(m, n, k, 1, m1, n1, k1, m0, n0, k0)).time_us
     ratios = (times[0] / times).min(axis=1)
     if ratios.max() >= MUCH_SLOWER:
         l1, l0 = pairs[int(ratios.argmax())]
-        message = f"By the latency model's estimate, {plan.l1} takes at least {ratios.max():.1f} times as long as {l1} (L0 {l0}) on these shapes."
-        yield found(SLOW_TILE, case.branch.facts["l1"].said.line, message, SLOW_TILE.fix, "note")
+        message = f"On these shapes, {plan.l1} is estimated to take {ratios.max():.1f} times as long as {l1} / {l0}."
+        yield note(SLOW_TILE, case.branch.facts["l1"].said.line, message)

@@ -68,7 +68,7 @@ def workspace_findings(case: Case) -> Iterator[Finding]:
                 fact.said.line,
                 message,
                 need.note.en if need.note else None,
-                "error" if is_sure else "warning",
-                (need.source,) if need.source else (),
+                is_sure=is_sure,
+                evidence=(need.source,) if need.source else (),
             )
             return
