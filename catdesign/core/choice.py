@@ -70,6 +70,7 @@ class Choice(NamedTuple):
     swizzle: Swizzle | None = None
     splitk: int | None = None  # None if K is not split by a factor, or the factor is not given
     padded: tuple[Literal["a", "b"], ...] = ()  # operands that a prologue copies to an aligned form
+    vector_operand: Literal["a", "b"] | None = None  # a single row or column that the block takes as a vector
     epilogue: Epilogue | None = None
     custom_kernel: bool = False  # `kernel` is the stock kernel that the project's own starts from
     second_pass: Node | None = None  # a separate launch; its product stands for this kernel's output

@@ -28,6 +28,12 @@ class Layout(Enum):
         self.spellings = (label, cpp, *others.split())
         self.is_nd = label in ("row", "col", "vector")
 
+    @property
+    def transposed(self) -> "Layout":
+        """The layout that reads the same memory as the transposed matrix; itself if there is none."""
+        pairs = {Layout.ROW: Layout.COL, Layout.COL: Layout.ROW, Layout.ZN: Layout.NZ, Layout.NZ: Layout.ZN}
+        return pairs.get(self, self)
+
     def __str__(self) -> str:
         return self.label
 

@@ -100,6 +100,13 @@ class Problem(NamedTuple):
     def input(self, name: str) -> Input:
         return next(extra for extra in self.inputs if extra.name == name)
 
+    @property
+    def square_operand(self) -> str | None:
+        """The symmetric or triangular one."""
+        if self.kind not in ("symm", "trmm"):
+            return None
+        return "b" if self.structure and self.structure.side == "right" else "a"
+
 
 def dimension_names(kind: Kind) -> tuple[str, ...]:
     special: dict[Kind, tuple[str, ...]] = {

@@ -184,7 +184,13 @@ class StructureAnswers(Section):
         None
     )
     triangle: Annotated[str | None, Answer(words("upper", "lower"), "The triangle that is stored.")] = None
-    transpose: Annotated[bool | None, Answer(FLAG, "Use the triangular operand's transpose. Default: false.")] = None
+    transpose: Annotated[
+        bool | None,
+        Answer(
+            FLAG,
+            "Use the triangular operand's transpose; `layout` and `triangle` describe it untransposed. Default: false.",
+        ),
+    ] = None
     unit_diagonal: Annotated[bool | None, Answer(FLAG, "Take its diagonal as ones. Default: false.")] = None
     sparsity: Annotated[
         str | None, Answer(Form(one(values.read_sparsity), "`2:4`", ("2:4",)), "The pattern of B's non-zeros.")

@@ -13,11 +13,12 @@ from catdesign.core.problem import Pin
 from catdesign.rules.budgets import budget_terms
 from catdesign.rules.guards import guards_of
 from catdesign.rules.options import Option
-from catdesign.rules.planning import block_spec
+from catdesign.rules.planning import block_axes, block_spec
 from catdesign.rules.recipes import expression
 
 TILE_NAMES = ("m1", "n1", "k1", "m0", "n0", "k0")
 Tiles = NDArray[np.int64]  # a row for each of TILE_NAMES, a column for each candidate
+Axes = tuple[int, int, int]
 Density = Literal["coarse", "usual", "every"]
 
 _POWERS = tuple(32 << shift for shift in range(7))
@@ -49,12 +50,13 @@ def _fixed_rules(option: Option) -> tuple[Expr, ...]:
     return tuple(simplify(substitute(rule, known)) for rule in rules if variables(rule) <= subject.values.keys())
 
 
-def _legal(limits: Limits, rules: tuple[Expr, ...], tiles: Tiles) -> Tiles:
+def _legal(limits: Limits, axes: Axes, rules: tuple[Expr, ...], tiles: Tiles) -> Tiles:
     for rule in rules:
         tiles = tiles[
             :, np.broadcast_to(evaluate(rule, dict(zip(TILE_NAMES, tiles, strict=True))) != 0, tiles.shape[1])
         ]
-    return tiles[:, np.broadcast_to(limits.mask(dict(zip(TILE_NAMES, tiles, strict=True))), tiles.shape[1])]
+    edges = [tiles[level + axis] for level in (0, 3) for axis in axes]
+    return tiles[:, np.broadcast_to(limits.mask(dict(zip(TILE_NAMES, edges, strict=True))), tiles.shape[1])]
 
 
 def _last_of_each(keys: Tiles, count: int) -> NDArray[np.bool_]:
@@ -66,7 +68,7 @@ def _last_of_each(keys: Tiles, count: int) -> NDArray[np.bool_]:
 
 @lru_cache(maxsize=512)
 def _enumerate(
-    limits: Limits, rules: tuple[Expr, ...], bits: int, density: Density, l1: Tile | None, l0: Tile | None
+    limits: Limits, axes: Axes, rules: tuple[Expr, ...], bits: int, density: Density, l1: Tile | None, l0: Tile | None
 ) -> Tiles:
     pinned = l1 or l0
     m1, n1, k1, k0 = np.meshgrid(
@@ -77,7 +79,7 @@ def _enumerate(
         indexing="ij",
     )
     m0, n0 = (np.full_like(m1, l0.m), np.full_like(n1, l0.n)) if l0 else (m1, n1)
-    tiles = _legal(limits, rules, np.stack([m1, n1, k1, m0, n0, k0])[:, k0 <= k1])
+    tiles = _legal(limits, axes, rules, np.stack([m1, n1, k1, m0, n0, k0])[:, k0 <= k1])
     if density != "every":
         # The deepest L0 tile that fits is never slower; of the L1 depths, the two deepest are worth timing.
         tiles = tiles[:, _last_of_each(tiles[:3], 1)]
@@ -90,7 +92,12 @@ def legal_tiles(option: Option, pin: Pin, density: Density) -> tuple[Tiles, NDAr
     subject, default = option.subject, option.default
     spec = block_spec(subject.problem, subject.choice)
     assert spec is not None
-    rules = (subject.catalog.limits.block(spec), _fixed_rules(option), subject.plan.cube_a.bits)
+    rules = (
+        subject.catalog.limits.block(spec),
+        block_axes(subject.choice),
+        _fixed_rules(option),
+        subject.plan.cube_a.bits,
+    )
     proven = _enumerate(*rules, "every", *default) if default else np.empty((len(TILE_NAMES), 0), dtype=np.int64)
     is_pinned = bool(pin.l1 or pin.l0)
     tiles = _enumerate(*rules, density, pin.l1, pin.l0) if is_pinned or option.recipe.retile else proven

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from catdesign.catalog.catalog import Catalog
 from catdesign.catalog.model import ComponentKind, Example, Setup
@@ -39,6 +39,7 @@ from catdesign.rules.pins import resolve_pin
 from catdesign.rules.recipes import Recipe, recipes_of
 
 Row = Mapping[str, Any]  # the cells that are given, parsed
+Hints = tuple[tuple[str, object], ...]
 
 
 def _parse_padded(spelling: str) -> tuple[str, ...]:
@@ -153,12 +154,25 @@ def _operations(formula: Node) -> set[str]:
     return {node.op for node in formula.walk()}
 
 
+def _side(row: Row) -> Literal["left", "right"]:
+    """Of the square operand, as the policy's name or else the sizes tell."""
+    if "policy" in row and row["policy"].name.endswith(("Left", "Right")):
+        return "left" if row["policy"].name.endswith("Left") else "right"
+    return "right" if row.get("m") != row.get("k") == row.get("n") else "left"
+
+
+def _shape_hints(row: Row) -> Hints:
+    """Answers that choose among the recipes of one example."""
+    return ("structure.side", _side(row)), ("shape.m", int(row.get("m") == 1 != row.get("n")))
+
+
 def _likeness(setup: Setup, row: Row) -> tuple[bool, ...]:
     """An example may instantiate several kernels; the row's cells say which is meant."""
     choice, formula = setup.choice, row.get("formula")
     names = {"kernel": choice.kernel, "policy": choice.policy and choice.policy.name, "scheduler": choice.scheduler}
     return (
         *(column in row and row[column].name == name for column, name in names.items()),
+        bool(choice.policy and choice.policy.name.lower().endswith(_side(row))),
         bool(formula and _operations(formula) == _operations(stock_formula(choice, setup.dtype_out or DType.FP16)[0])),
         *(getattr(setup, column) is row.get(column, "") for column in ("dtype_a", "layout_a", "layout_b")),
         *(getattr(choice, column) == row.get(column, "") for column in ("l1", "swizzle")),
@@ -168,9 +182,11 @@ def _likeness(setup: Setup, row: Row) -> tuple[bool, ...]:
 def _setup(example: Example, row: Row) -> Setup:
     """What the scan could not resolve, such as tiles that are chosen at run time, comes from the example's recipe."""
     setup = max(example.setups, key=lambda each: _likeness(each, row), default=Setup(Choice(example.kernels[0])))
-    recipe = _recipe(setup.choice.kernel, example.arch, example.name)
+    recipe = _recipe(setup.choice.kernel, example.arch, example.name, _shape_hints(row))
     if recipe is None:
         return setup
+    if recipe.vector_operand == "a" and setup.layout_a and setup.layout_b is Layout.VECTOR:
+        setup = setup._replace(layout_a=Layout.VECTOR, layout_b=setup.layout_a.transposed)
     (a, b, out), (l1, l0), choice = recipe.forms[0], recipe.tiles or (None, None), setup.choice
     choice = choice._replace(policy=choice.policy or recipe.policy, l1=choice.l1 or l1, l0=choice.l0 or l0)
     if recipe.kernel.cube_dtypes:  # the scan saw the operands after the prologue
@@ -235,8 +251,12 @@ def _stock_dtype_c(setup: Setup, problem: Problem) -> DType | None:
 
 
 @lru_cache(maxsize=256)
-def _recipe(kernel: str | None, arch: str | None, example: str | None) -> Recipe | None:
-    return max(recipes_of(kernel), key=lambda recipe: (recipe.arch == arch, recipe.example == example), default=None)
+def _recipe(kernel: str | None, arch: str | None, example: str | None, hints: Hints) -> Recipe | None:
+    def likeness(recipe: Recipe) -> tuple[int, ...]:
+        agreeing = sum(value in recipe.when.get(answer, ()) for answer, value in hints)
+        return recipe.arch == arch, recipe.example == example, agreeing
+
+    return max(recipes_of(kernel), key=likeness, default=None)
 
 
 def _stock_scale(pattern: Pattern) -> Scale | None:
@@ -250,7 +270,7 @@ def _problem(row: Row, facts: Row, choice: Choice, target: Target) -> Problem:
     a = Operand(facts["a.dtype"] or DType.FP16, facts["a.layout"] or Layout.ROW)
     b = Operand(facts["b.dtype"] or a.dtype, facts["b.layout"] or Layout.ROW)
     out = Operand(facts["out.dtype"] or (DType.INT32 if a.dtype.is_integer else a.dtype), choice.layout_c)
-    recipe = _recipe(choice.kernel, target.arch, choice.example)
+    recipe = _recipe(choice.kernel, target.arch, choice.example, _shape_hints(row))
     kind: Kind = recipe.kind if recipe else "grouped" if "groups" in row else "batched" if "batch" in row else "matmul"
     for column, its_kind in (("groups", "grouped"), ("batch", "batched")):
         if row.get(column, 1) > 1 and kind != its_kind:
@@ -266,7 +286,9 @@ def _problem(row: Row, facts: Row, choice: Choice, target: Target) -> Problem:
         sizes["m"] = ceil_div(row["m"], group.count)
     dims = {name: fixed(size) if size else Span() for name, size in sizes.items()}
     formula, inputs = _formula(row, choice, out.dtype)
-    structure = Structure(**section("structure")) if kind in ("symm", "trmm", "sparse") else None
+    structure = (
+        Structure(**{"side": _side(row), **section("structure")}) if kind in ("symm", "trmm", "sparse") else None
+    )
     problem = Problem(target, a, b, out, dims, kind, formula, inputs, group=group, structure=structure)
     if recipe is None:
         return problem

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.core.choice import Choice
 from catdesign.core.expr import Value
-from catdesign.core.findings import Finding, Severity
+from catdesign.core.findings import Finding, Severity, errors_in
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text
 from catdesign.rules import hazards
 from catdesign.rules.guards import guard_findings, guards_of
-from catdesign.rules.planning import block_spec, plan_for, policy_values
+from catdesign.rules.planning import block_spec, block_tile, plan_for, policy_values
 from catdesign.rules.quantities import plan_values, problem_values
 from catdesign.rules.recipes import Kernel, Policy, tables
 from catdesign.sim.plan import Plan
@@ -50,6 +50,8 @@ class Subject:
         self.arch = problem.target.arch
         self.kernel: Kernel | None = tables().kernels.get(choice.kernel or "")
         self.policy: Policy | None = tables().policies.get(choice.policy.name if choice.policy else "")
+        if self.kernel and self.policy and self.kernel.budgets:
+            self.policy = self.policy._replace(budgets=self.kernel.budgets)
         # `kernel` and `policy` also count as missing when the tables hold no facts about them.
         given = choice._asdict() | {"kernel": self.kernel, "policy": self.policy, "policy_name": choice.policy}
         self.missing = unknown | {name for name, value in given.items() if value is None}
@@ -78,6 +80,7 @@ class Subject:
             values = problem_values(self.problem)
         else:
             values = {**self.policy_values, **plan_values(self.plan)}
+        values["vector_a"] = int(self.choice.vector_operand == "a")
         for fact in self.missing & _VARIABLES_OF.keys():
             for name in _VARIABLES_OF[fact].split():
                 values.pop(name, None)
@@ -91,7 +94,21 @@ class Subject:
             return None
         if self.problem.kind in OWN_TILING_KINDS:
             return None
-        return self.catalog.limits.block(spec).judge(choice.l1, choice.l0)
+        return self.catalog.limits.block(spec).judge(block_tile(choice, choice.l1), block_tile(choice, choice.l0))
+
+    def epilogue_faults(self) -> list[Finding]:
+        """What this catlass's headers assert against a stock epilogue that runs."""
+        problem, choice = self.problem, self.choice
+        epilogue = self.plan.epilogue if choice.l1 and self.problem.kind not in OWN_TILING_KINDS else None
+        if not epilogue or epilogue.custom or self.unknown & {"out.dtype", *OPERAND_TYPES}:
+            return []
+        if not self.catalog.limits.blocks_of(self.arch, epilogue.policy.name):
+            return []
+        out = choice.dtype_between or problem.out.dtype
+        matrix = next((extra.dtype for extra in problem.inputs if extra.shape == "MN"), out)
+        channel, token = (operand.scale and operand.scale.dtype for operand in (problem.b, problem.a))
+        limits = self.catalog.limits.epilogue(self.arch, epilogue, choice.dtype_c, matrix, out, channel, token)
+        return errors_in(limits.judge(choice.l1, choice.l0).findings)
 
 
 Check = Callable[[Subject], Iterable[Finding]]
@@ -171,6 +188,8 @@ def run_checks(subject: Subject) -> Report:
     checked = tuple(code for code in checked if HAZARDS[code].applies(subject))
     judgement = subject.judgement
     findings = [*(judgement.findings if judgement else ()), *(found for check in checks for found in check(subject))]
+    # Our own checks of an epilogue explain more, so the headers speak only where those found nothing.
+    findings += [] if errors_in(findings) or not subject.choice.epilogue else subject.epilogue_faults()
     if subject.problem.kind not in OWN_TILING_KINDS:
         guards = guards_of(subject.kernel, subject.policy)
         evidence = subject.place(subject.choice.kernel)

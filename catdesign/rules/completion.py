@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from catdesign.core.choice import Choice
 from catdesign.core.expr import evaluate
-from catdesign.core.geometry import Swizzle
+from catdesign.core.geometry import Swizzle, fixed
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.rules.fusion.implied import implied
@@ -44,6 +44,14 @@ def usual_swizzle(m: float, n: float) -> Swizzle:
     return Swizzle(3, 0 if m > n else 1)
 
 
+def _vector_operand(problem: Problem, kernel: Kernel | None) -> Literal["a", "b"] | None:
+    if problem.a.layout is Layout.VECTOR:
+        return "a"
+    if kernel is None or not kernel.is_gemv:
+        return None
+    return "a" if problem.b.layout is not Layout.VECTOR and problem.dims.get("m") == fixed(1) else "b"
+
+
 def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
     kernel = tables().kernels.get(choice.kernel or "")
     policy = tables().policies.get(choice.policy.name if choice.policy else "")
@@ -58,6 +66,7 @@ def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
     choice = choice._replace(
         tile_copy=next((c for c in copies if c.startswith(f"{choice.tile_copy}<")), choice.tile_copy)
     )
+    choice = choice._replace(vector_operand=choice.vector_operand or _vector_operand(problem, kernel))
     if choice.dtype_c is None:
         widened = kernel and kernel.accumulates_in_workspace
         choice = choice._replace(dtype_c=problem.a.dtype.accumulator if widened else problem.out.dtype)

@@ -16,7 +16,7 @@ from catdesign.rules.budgets import budgets
 from catdesign.rules.checks import Subject
 from catdesign.rules.fusion.ub import ub_budget
 from catdesign.rules.guards import guards_of, host_conditions
-from catdesign.rules.parts import data_path, parts
+from catdesign.rules.parts import arguments, data_path, parts
 from catdesign.rules.planning import block_layouts
 from catdesign.rules.probes import probes
 from catdesign.rules.quantities import largest_sizes
@@ -109,15 +109,16 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
         # Beside a mere bound, the rivals' estimates would claim more than is known.
         rivals=() if estimate.error is None else comparison.rivals(pick, selection),
         contracts=_contracts(pick, estimate, request),
-        tables=tuple(fusion.tables(choice)),
+        tables=(*arguments(subject), *fusion.tables(choice)),
     )
 
 
 def _findings(pick: Pick) -> Iterator[Finding]:
     option = pick.ranking.option
     yield from (*pick.report.findings, *option.fusion.findings)
-    for code, answers, rule in option.recipe.kernel.cautions:
-        yield Finding(code, "warning", rule, None, pick.subject.place(option.recipe.kernel.name), answers[0])
+    evidence = pick.subject.place(option.recipe.kernel.name)
+    for caution in option.recipe.kernel.cautions:
+        yield Finding(caution.code, "warning", caution.rule, None, evidence, caution.answers[0])
 
 
 def _summary(variants: tuple[Problem, ...]) -> Text:

@@ -69,7 +69,8 @@ def guard_findings(
             condition=_condition(expression(guard.holds), values), at=_AT.fill(point=sizes) if sizes else ""
         )
         if guard.domain and guard.severity == "error" and _holds_somewhere(guard, problem, values):
-            yield Finding(guard.code, "warning", sentences([guard.rule, broken]), _REJECTED, evidence, guard.about)
+            if not guard.obvious:
+                yield Finding(guard.code, "warning", sentences([guard.rule, broken]), _REJECTED, evidence, guard.about)
         else:
             yield Finding(guard.code, guard.severity, sentences([guard.rule, broken]), guard.fix, evidence, guard.about)
 

@@ -92,6 +92,7 @@ def _reference(
         setups = example.setups
         return (
             example.name == pinned,
+            any(Layout.VECTOR in (s.layout_a, s.layout_b) for s in setups) == bool(recipe.vector_operand),
             any(s.choice.epilogue and tiles & set(s.choice.epilogue.tiles) for s in setups),
             any(s.choice.store_relu for s in setups) == choice.store_relu,
             example.name == recipe.example,
@@ -164,12 +165,12 @@ def _recipe_options(
         return
     l1, l0 = recipe.tiles or _PLACEHOLDER_TILES
     block = recipe.kernel.block_for(tables().policies.get(recipe.policy.name))
-    bare = Choice(recipe.kernel.name, block=block, l1=l1, l0=l0, tile_copy=recipe.tile_copy)
+    bare = Choice(recipe.kernel.name, block=block, l1=l1, l0=l0, layout_c=recipe.layout_c, tile_copy=recipe.tile_copy)
     bare = bare._replace(
         policy=recipe.policy, scheduler=recipe.scheduler, swizzle=request.pin.swizzle or recipe.swizzle
     )
     example = _reference(problem, recipe, fusion.apply(bare), catalog, request.pin.example)
-    bare = bare._replace(example=example.name if example else recipe.example)
+    bare = bare._replace(example=example.name if example else recipe.example, vector_operand=recipe.vector_operand)
     values = problem_values(problem) | {"fixed_sum_order": int(request.fixed_sum_order)}
     for policy in dict.fromkeys(_policy(recipe, component, settings, values) for settings in recipe.settings):
         default = _default_tiles(problem, recipe, bare._replace(policy=policy), example)

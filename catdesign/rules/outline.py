@@ -18,6 +18,10 @@ _BLOCK_DIM = Text(
     "Set the block dimension to the cube core count that the platform reports{limit}.",
     "把 BlockDim 设为平台查询到的 AIC 核数{limit}。",
 )
+_VECTOR_BLOCK_DIM = Text(
+    "Launch a task of vector cores alone, with the vector core count that the platform reports as its block dimension.",
+    "按纯 Vector 任务下发，BlockDim 设为平台查询到的 AIV 核数。",
+)
 _CORE_LIMIT = Text(", limited to {cores}", "，且不超过 {cores}")
 _WORKSPACE = Text(
     "Request the key's user workspace, computed in 64 bits, plus the system workspace.",
@@ -81,8 +85,8 @@ UNCHECKED = (
     ),
     Text(
         "The kernel's own template assertions, and the AscendC calls below catlass; "
-        "only the block's limits are read from the headers.",
-        "Kernel 自身的模板断言，以及 catlass 之下的 AscendC 接口；仅 Block 的约束读自头文件。",
+        "only the limits of the block and the epilogue are read from the headers.",
+        "Kernel 自身的模板断言，以及 catlass 之下的 AscendC 接口；仅 Block 和 Epilogue 的约束读自头文件。",
     ),
 )
 _RETILE = Swap(
@@ -122,9 +126,15 @@ def _by_keys(branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> 
         yield step if len(some) == len(branches) else _FOR_KEYS.fill(keys=", ".join(some), step=step)
 
 
+def _uses_cube(branch: Branch) -> bool:
+    return any(hop.destination == "L0C" for hop in branch.path)
+
+
 def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
     most = branches[0].problem.target.core_counts[-1]
-    yield from (_READ_SHAPE, _CHOOSE_KEY, _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most)))
+    yield from (_READ_SHAPE, _CHOOSE_KEY)
+    on_cube = _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most))
+    yield from _by_keys(branches, [[on_cube if _uses_cube(branch) else _VECTOR_BLOCK_DIM] for branch in branches])
     yield from _by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
     if any(branch.workspace.bytes != 0 for branch in branches):
         yield _WORKSPACE
@@ -145,7 +155,7 @@ def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[
     yield from _by_keys(branches, [list(_instantiation(pick)) for pick in picks])
     if branches[0].choice.second_pass:
         yield _SECOND_LAUNCH
-    elif any(hop.destination in ("UB", "Workspace") for branch in branches for hop in branch.path):
+    elif any(hop.destination in ("UB", "Workspace") for branch in filter(_uses_cube, branches) for hop in branch.path):
         yield _MIXED
     kernels = [pick.ranking.option.recipe.kernel for pick in picks]
     padding = [[_PADDING_STEP] if branch.choice.padded else [] for branch in branches]
@@ -160,6 +170,7 @@ def range_checks(problem: Problem) -> Text:
         shown = RUN_TIME_NAMES[name]
         upper = [f"{shown} <= {span.high}"] if span.high else []
         bounds += [f"{shown} == {span.low}"] if span.is_fixed else [f"{shown} >= {span.low}", *upper]
+    bounds += [f"G == {problem.group.count}"] if problem.group else []
     return Text("`{bounds}`: the range that was designed for.", "`{bounds}`：本设计覆盖的范围。").fill(
         bounds=" && ".join(bounds)
     )

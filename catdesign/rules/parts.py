@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from catdesign.core.design import Hop, Part
+from catdesign.core.choice import Choice
+from catdesign.core.design import Hop, Part, Table
 from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout
-from catdesign.core.text import Text, sentences
-from catdesign.rules.planning import block_layouts
+from catdesign.core.text import Text, neutral, sentences
+from catdesign.rules.checks import Subject
+from catdesign.rules.planning import block_layouts, block_tile
+from catdesign.rules.quantities import run_time_form
+from catdesign.rules.recipes import Kernel, expression
 from catdesign.rules.selection import Pick
 from catdesign.sim.plan import Plan
 
@@ -38,6 +42,13 @@ _AS_STORED = Text("As the operator receives it.", "与算子输入一致。")
 _AFTER_PROLOGUE = Text(
     "As the block finds it, after the vector cores have prepared it.", "经 AIV 预处理后 Block 实际读到的形式。"
 )
+_AS_VECTOR = Text("`{role}` as one contiguous vector.", "`{role}` 作为一个连续的向量。")
+_AS_TRANSPOSE = Text(
+    "The transpose of `{role}`: the same memory under the other tag.",
+    "`{role}` 的转置：同一块内存，换用另一种布局 Tag。",
+)
+_Y_IS_OUTPUT = Text("The added vector and the output.", "相加的向量及输出的类型。")
+_ARGUMENTS = Text("The kernel's arguments", "Kernel 的实参")
 _C_IS_OUTPUT = Text(
     "The output itself; FixPipe converts the sums as it stores them.", "即算子输出，由 FixPipe 在写出时完成类型转换。"
 )
@@ -66,7 +77,9 @@ _PADDING = {
 }
 
 
-def _tile_text(tile: Tile, block: str | None) -> str:
+def _tile_text(tile: Tile, choice: Choice) -> str:
+    if (block := choice.block) == "BlockGemv":
+        return "GemvShape<{}, {}>".format(*block_tile(choice, tile))
     if block and block.endswith(("Tla", "Mx")):
         return "Shape<Int<{}>, Int<{}>, Int<{}>>".format(*tile)
     return "GemmShape<{}, {}, {}>".format(*tile)
@@ -75,6 +88,31 @@ def _tile_text(tile: Tile, block: str | None) -> str:
 def _tile_reason(pick: Pick, pinned: bool) -> Text:
     is_default, retile = pick.ranking.is_default[pick.row], pick.ranking.option.recipe.retile
     return _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
+
+
+def _operand_types(plan: Plan, choice: Choice, kernel: Kernel) -> Iterator[Part]:
+    problem = plan.problem
+    for role, dtype, layout in zip("ab", (plan.cube_a, plan.cube_b), block_layouts(problem, choice), strict=True):
+        operand, name = getattr(problem, role), role.upper()
+        if kernel.is_gemv:
+            name = "X" if role == choice.vector_operand else "A"
+        if role == choice.vector_operand:
+            reason = _AS_VECTOR
+        elif (dtype, layout) == (operand.dtype, operand.layout):
+            reason = _AS_STORED
+        else:
+            reason = _AS_TRANSPOSE if kernel.is_gemv else _AFTER_PROLOGUE
+        yield Part(f"{name}Type", f"{dtype.cpp}, {layout.cpp}", None, reason.fill(role=role))
+
+
+def arguments(subject: Subject) -> Iterator[Table]:
+    """The values of the kernel's arguments that are more than a size or a pointer."""
+    if subject.kernel and subject.kernel.arguments:
+        rows = tuple(
+            (neutral(f"`{name}`"), neutral(f"`{run_time_form(expression(value), subject.values)}`"), meaning)
+            for name, value, meaning in subject.kernel.arguments
+        )
+        yield Table(_ARGUMENTS, (Text("Argument", "实参"), Text("Set to", "传入"), Text("Meaning", "含义")), rows)
 
 
 def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
@@ -91,16 +129,13 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     switches = [text for name, text in _SWITCHES.items() if subject.policy_values.get(name)]
     policy_reason = sentences([subject.policy.reason if subject.policy else None, *switches])
     yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
-    yield Part("L1TileShape", _tile_text(plan.l1, choice.block), None, _tile_reason(pick, pinned_tile))
-    yield Part("L0TileShape", _tile_text(plan.l0, choice.block), None, _L0)
-    given, cube_dtypes = (problem.a, problem.b), (plan.cube_a, plan.cube_b)
-    for role, operand, dtype, layout in zip("AB", given, cube_dtypes, block_layouts(problem, choice), strict=True):
-        unchanged = (dtype, layout) == (operand.dtype, operand.layout)
-        yield Part(f"{role}Type", f"{dtype.cpp}, {layout.cpp}", None, _AS_STORED if unchanged else _AFTER_PROLOGUE)
+    on_cube, reason = plan.flow.engine == "cube", _tile_reason(pick, pinned_tile)
+    yield Part("L1TileShape" if on_cube else "UBTileShape", _tile_text(plan.l1, choice), None, reason)
+    yield from [Part("L0TileShape", _tile_text(plan.l0, choice), None, _L0)] if on_cube else []
+    yield from _operand_types(plan, choice, kernel)
     is_output = not (plan.epilogue or plan.second_pass or kernel.accumulates_in_workspace)
-    yield Part(
-        "CType", f"{plan.dtype_c.cpp}, {choice.layout_c.cpp}", None, _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
-    )
+    reason = _Y_IS_OUTPUT if not on_cube else _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
+    yield Part("CType" if on_cube else "YType", f"{plan.dtype_c.cpp}, {choice.layout_c.cpp}", None, reason)
     if choice.dtype_bias:
         yield Part(
             "BiasType", f"{choice.dtype_bias.cpp}, {Layout.VECTOR.cpp}", None, _BIAS.fill(name=choice.bias_input)
@@ -134,16 +169,27 @@ def _scale_hops(plan: Plan) -> Iterator[Hop]:
             yield Hop(name, "GM", "L1", "vector")
 
 
+def _gemv_hops(name: str, layout: Layout) -> Iterator[Hop]:
+    """The vector is the cube's left operand, whichever side of the product it stands on."""
+    l0, in_l0 = ("L0A", "zZ") if layout is Layout.VECTOR else ("L0B", "zN")
+    yield Hop(name, "GM", "L1", "nN" if layout is Layout.COL else "zN")
+    yield Hop(name, "L1", l0, in_l0)
+    yield Hop("C", l0, "L0C", "zN")
+
+
 def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
     """In L1 an operand keeps its transposition. L0A is zZ on Atlas A2 and zN on Ascend950."""
     problem, flow = plan.problem, plan.flow
     operands = (("A", problem.a, plan.cube_a), ("B", problem.b, plan.cube_b))
     if flow.engine == "vector":
-        yield from (Hop(name, "GM", "UB", operand.layout.cpp) for name, operand, _ in operands)
-        yield Hop("out", "UB", "GM", "RowMajor")
+        yield from (Hop(name, "GM", "UB", layout.cpp) for name, layout in zip("AB", layouts, strict=True))
+        yield Hop("out", "UB", "GM", "VectorLayout")
         return
     for (name, operand, cube_dtype), layout in zip(operands, layouts, strict=True):
         source = "GM"
+        if Layout.VECTOR in layouts and problem.target.arch == "AtlasA2":
+            yield from _gemv_hops(name, layout)
+            continue
         if name.lower() in plan.padded or cube_dtype is not operand.dtype:
             source = "Workspace" if problem.target.arch == "AtlasA2" else "UB"
             yield Hop(name, "GM", source, layout.cpp)

@@ -11,7 +11,16 @@ from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Granularity, Operand, Problem
 
 # How much a user gives up by changing an answer. The rest count 1.
-_COSTS = {"a.dtype": 4, "b.dtype": 4, "a.scale.per": 3, "b.scale.per": 3, "out.scale.per": 3, "group.axis": 6}
+_COSTS = {
+    "shape.m": 9,
+    "shape.n": 9,
+    "a.dtype": 4,
+    "b.dtype": 4,
+    "a.scale.per": 3,
+    "b.scale.per": 3,
+    "out.scale.per": 3,
+    "group.axis": 6,
+}
 ROLES = ("a", "b", "out")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from catdesign.catalog.model import BlockSpec
 from catdesign.core.choice import Choice
 from catdesign.core.dtypes import DType
-from catdesign.core.geometry import Swizzle
+from catdesign.core.geometry import Swizzle, Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem
 from catdesign.rules.recipes import tables
@@ -42,17 +42,39 @@ def cube_dtypes(problem: Problem, choice: Choice) -> tuple[DType, DType]:
 
 
 def block_layouts(problem: Problem, choice: Choice) -> tuple[Layout, Layout]:
-    """The layouts in which the block finds A and B, after any padding."""
+    """The layouts in which the block finds A and B, after any padding or transposition."""
     kernel = tables().kernels.get(choice.kernel or "")
     repacked = choice.padded if kernel and kernel.padding == "nz" else ()
     a, b = problem.a.layout, (kernel.cube_layout_b if kernel else None) or problem.b.layout
-    return _AFTER_NZ_PADDING.get(a, a) if "a" in repacked else a, _AFTER_NZ_PADDING.get(b, b) if "b" in repacked else b
+
+    def as_seen(role: str, layout: Layout) -> Layout:
+        if role == choice.vector_operand:
+            return Layout.VECTOR
+        # A GEMV block multiplies from the left, so it sees B transposed.
+        if kernel and kernel.is_gemv and role == "b":
+            return layout.transposed
+        return _AFTER_NZ_PADDING.get(layout, layout) if role in repacked else layout
+
+    return as_seen("a", a), as_seen("b", b)
+
+
+def block_axes(choice: Choice) -> tuple[int, int, int]:
+    """Which edges of a tile the block's headers call M, N and K."""
+    if choice.block != "BlockGemv":
+        return 0, 1, 2
+    return (1, 2, 0) if choice.vector_operand == "a" else (0, 2, 1)
+
+
+def block_tile(choice: Choice, tile: Tile) -> Tile:
+    return Tile(*(tile[axis] for axis in block_axes(choice)))
 
 
 def block_spec(problem: Problem, choice: Choice) -> BlockSpec | None:
     if not (choice.block and choice.policy and choice.dtype_c):
         return None
     (dtype_a, dtype_b), (layout_a, layout_b) = cube_dtypes(problem, choice), block_layouts(problem, choice)
+    if block_axes(choice)[0]:
+        dtype_a, layout_a, dtype_b, layout_b = dtype_b, layout_b, dtype_a, layout_a
     operands = (dtype_a, layout_a, dtype_b, layout_b, choice.dtype_c, choice.layout_c, choice.dtype_bias)
     return BlockSpec(problem.target.arch, choice.block, choice.policy, *operands, choice.tile_copy)
 

@@ -6,7 +6,7 @@ from itertools import product
 from catdesign.core.expr import Expr, Value, show, simplify, substitute
 from catdesign.core.geometry import MAX_DIMENSION, Span, Tile
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Problem
+from catdesign.core.problem import Problem, Structure
 from catdesign.sim.plan import Plan
 
 # Known only at run time. All others are fixed when the kernel is compiled.
@@ -19,8 +19,14 @@ def problem_values(problem: Problem) -> dict[str, Value]:
     values |= {} if "batch" in problem.dims else {"batch": 1}
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
         values |= {f"{role}_bits": operand.dtype.bits, f"{role}_ld": operand.ld or 0}
+        values |= {f"{role}_batch_stride": operand.batch_stride or 0, f"{role}_shared": int(operand.batch_stride == 0)}
         for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ, Layout.W4NZ):
             values[f"{role}_{layout.label.lower()}"] = int(operand.layout is layout)
+    values["has_formula"] = int(problem.formula.op != "product")
+    side, triangle, transposed, *_ = problem.structure or Structure()
+    # A side that is not known may be either.
+    values |= {"left_side": int(side != "right"), "right_side": int(side != "left")}
+    values |= {"upper": int(triangle == "upper"), "transposed": int(transposed)}
     group = problem.group
     values |= {f"grouped_{axis}": int(group is not None and group.axis == axis) for axis in ("k", "free")}
     for role, scale in (("a", problem.a.scale), ("b", problem.b.scale), ("out", problem.out.scale)):

@@ -16,7 +16,7 @@ from catdesign.core.choice import Epilogue, Named, parse_named
 from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.expr import Expr, parse_expr, substitute, variables
 from catdesign.core.findings import Severity
-from catdesign.core.geometry import Swizzle, Tile, parse_swizzle, parse_tile
+from catdesign.core.geometry import Span, Swizzle, Tile, parse_swizzle, parse_tile
 from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Kind, Problem
 from catdesign.core.text import Text
@@ -37,6 +37,7 @@ class Guard(NamedTuple):
     # True: it limits the operator's domain, so host tiling rejects the other shapes of a range.
     # False: it must be monotonic in the sizes, and the search keeps every branch inside it.
     domain: bool = False
+    obvious: bool = False  # a domain that the operator's kind implies, so a range that leaves it earns no warning
 
 
 class Demand(NamedTuple):
@@ -45,6 +46,7 @@ class Demand(NamedTuple):
     code: str
     answers: list[str]
     rule: Text
+    given: str | None = None  # if it explains only this value
 
 
 class Kernel(NamedTuple):
@@ -70,6 +72,8 @@ class Kernel(NamedTuple):
     cautions: tuple[
         Demand, ...
     ] = ()  # about the data itself, which no check can see; a design repeats them as warnings
+    budgets: Mapping[str, list[str]] = {}  # in place of the policy's, when its block is not the policy's usual one
+    arguments: tuple[tuple[str, str, Text], ...] = ()  # name, value and meaning of each that is not a plain size
     companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
     host_steps: tuple[Text, ...] = ()
     kernel_steps: tuple[Text, ...] = ()
@@ -78,12 +82,24 @@ class Kernel(NamedTuple):
         """An epilogue named after the kernel is arithmetic built into it."""
         return epilogue.policy.name in (self.name, *self.epilogues) or (epilogue.custom and bool(self.epilogues))
 
-    def demand_on(self, answer: str) -> Demand | None:
-        return next((demand for demand in self.demands if answer in demand.answers), None)
+    def demand_on(self, mismatch: Mismatch) -> Demand | None:
+        return next(
+            (d for d in self.demands if mismatch.answer in d.answers and d.given in (None, mismatch.given)), None
+        )
 
     def block_for(self, policy: "Policy | None") -> str:
         """A policy may have a block template of its own."""
         return policy.block if policy and policy.block != "BlockMmad" and self.call in policy.calls else self.block
+
+    @property
+    def is_gemv(self) -> bool:
+        """Its block calls the matrix A, and its tiles have two edges: the output's length, then K."""
+        return self.block == "BlockGemv"
+
+    @property
+    def converts_c(self) -> bool:
+        """The block's C is not, or not always, the output itself."""
+        return bool(self.epilogues) or self.splits_k or self.accumulates_in_workspace
 
     @property
     def splits_k(self) -> bool:
@@ -119,6 +135,8 @@ class Recipe(NamedTuple):
     epilogue: Named | None = None
     relu_copy: str | None = None
     dtype_c: Literal["out", "accumulator"] | DType = "out"
+    vector_operand: Literal["a", "b"] | None = None
+    layout_c: Layout = Layout.ROW
     variable: bool = False  # a project may vary this kernel
     tiles: tuple[Tile, Tile] | None = None  # L1 and L0, in place of those read from the example
     retile: bool = True
@@ -131,7 +149,11 @@ class Recipe(NamedTuple):
         found = min((form.mismatches(problem) for form in self.forms), key=distance)
         for answer, accepted in self.when.items():
             section, _, field = answer.partition(".")
-            given = getattr(getattr(problem, section), field, None)
+            if section == "shape":
+                span = problem.dims.get(field, Span())
+                given: object = span.low if span.is_fixed else span
+            else:
+                given = getattr(getattr(problem, section), field, None)
             found += [] if given in accepted else [Mismatch(section, field, given, accepted)]
         return found
 
@@ -158,8 +180,9 @@ _READERS: dict[str, Any] = {
     **dict.fromkeys(("workspace", "suits"), str),
     "requires": lambda rows: tuple(Guard(**_read(row)) for row in rows),
     **dict.fromkeys(("demands", "cautions"), lambda rows: tuple(Demand(**_read(row)) for row in rows)),
-    "cube_layout_b": parse_layout,
+    **dict.fromkeys(("cube_layout_b", "layout_c"), parse_layout),
     "companions": lambda rows: tuple((role, name, _text(reason)) for role, name, reason in rows),
+    "arguments": lambda rows: tuple((name, str(value), _text(meaning)) for name, value, meaning in rows),
     "cube_dtypes": lambda names: tuple(map(parse_dtype, names)),
     "forms": lambda rows: tuple(Form(*map(_pattern, row)) for row in rows),
     "when": lambda row: {answer: tuple(values) for answer, values in row.items()},

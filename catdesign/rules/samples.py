@@ -60,17 +60,30 @@ def _axis(name: str, span: Span, typical: set[int], ranged: int) -> list[Sample]
     return samples
 
 
+def _overlap(first: Span, second: Span) -> Span:
+    """Their nearest size if they have none in common; a guard then refuses the request."""
+    low, highs = max(first.low, second.low), [span.high for span in (first, second) if span.high]
+    return Span(low, max(low, min(highs)) if highs else None)
+
+
 def sample_grid(problem: Problem) -> Grid:
-    ranged = sum(not span.is_fixed for span in problem.dims.values())
+    """K is no axis of its own beside the other edge of a square operand."""
+    spans, tied = dict(problem.dims), {"a": "m", "b": "n"}.get(problem.square_operand or "")
+    if tied:
+        spans[tied] = _overlap(spans[tied], spans.pop("k"))
+    ranged = sum(not span.is_fixed for span in spans.values())
     axes = {
         name: _axis(name, span, {shape[name] for shape in problem.typical if name in shape}, ranged)
-        for name, span in problem.dims.items()
+        for name, span in spans.items()
     }
+    axes |= {"k": [Sample(0, problem.dims["k"])]} if tied else {}
     places = np.indices([len(axis) for axis in axes.values()]).reshape(len(axes), -1)
     sizes, lows, highs = {}, {}, {}
     for (name, axis), place in zip(axes.items(), places, strict=True):
         columns = np.array([(size, cell.low, cell.high or MAX_DIMENSION) for size, cell in axis], dtype=float)
         sizes[name], lows[name], highs[name] = columns[place].T
+    for values in (sizes, lows, highs) if tied else ():
+        values["k"] = values[tied or "k"]
     weights = np.full(places.shape[1], 1 / places.shape[1])
     if problem.typical:
         named = [np.all([weights > 0, *(sizes[n] == size for n, size in s.items())], axis=0) for s in problem.typical]

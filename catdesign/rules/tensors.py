@@ -7,6 +7,7 @@ from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.core.text import Text, neutral, sentences
+from catdesign.rules import structures
 from catdesign.rules.scales import is_passed_by_value, scalar_attributes, scale_axes, scale_description
 from catdesign.sim.plan import Scaling
 
@@ -66,6 +67,8 @@ def stored_shape(problem: Problem, role: str) -> str:
     operand, (rows, columns) = _operand(problem, role), _AXES[role]
     if role == "out" and any(node.op == "swiglu" for node in problem.formula.walk()):
         columns = "N/2"
+    if structures.is_compressed(problem, role):
+        rows = "K/2"
     if operand.layout in _TRANSPOSED:
         rows, columns = columns, rows
     axes: tuple[str, ...] = (rows, columns)
@@ -106,6 +109,7 @@ def _matrix(role: str, variants: Sequence[Problem]) -> Tensor:
     ld = _operand(variants[0], role).ld
     remarks = [
         _ROW_STRIDE.fill(ld=ld) if ld else None,
+        *structures.remarks(variants[0], role),
         _END_TO_END if _has_free_groups(variants[0]) else None,
         _FOUR_BITS if any(_operand(problem, role).dtype.bits == 4 for problem in variants) else None,
     ]
@@ -145,6 +149,9 @@ def _input(name: str, variants: Sequence[Problem]) -> Tensor:
 def tensors(variants: Sequence[Problem], scaling: Scaling) -> Iterator[Tensor]:
     first = variants[0]
     yield from (_matrix(role, variants) for role in "ab")
+    if structures.is_compressed(first, "b"):
+        index = (DType.UINT8, Layout.ROW, structures.SPARSE_INDEX_SHAPE)
+        yield _tensor("index", variants, lambda _: index, structures.SPARSE_INDEX)
     yield from (tensor for role in "ab" for tensor in _scales(role, variants, scaling))
     yield from (_input(extra.name, variants) for extra in first.inputs if extra.shape != "scalar")
     if group := first.group:
@@ -191,9 +198,11 @@ def dimension_map(variants: Sequence[Problem]) -> Table:
             origin = "" if layout.is_nd else "origin "
             reading = f"{first} = {origin}dim[-2], {second} = {origin}dim[-1]"
             if _has_free_groups(problem):
-                reading = ", ".join(f"{axis} = group_shapes[g][{'MNK'.index(axis)}]" for axis in (first, second))
-            elif _leading_axes(problem, role) == ("G",):
-                reading = f"G = {origin}dim[0], {reading}"
+                reading = ", ".join(f"{axis} = group_shapes[g, {'MNK'.index(axis)}]" for axis in (first, second))
+            elif structures.is_compressed(problem, role):
+                reading = "N = dim[-2], K = 2 * dim[-1]"
+            elif leading := _leading_axes(problem, role):
+                reading = f"{leading[0]} = {origin}dim[0], {reading}"
             attribute = f"{flag} = {str(transposed).lower()}" if flag in flagged else None
             rows[role, attribute, layout.cpp, stored_shape(problem, role), reading] = None
     columns = (

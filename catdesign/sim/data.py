@@ -95,13 +95,6 @@ def matrix_counts(plan: Plan, shape: Shape) -> tuple[int, int, int]:
     )
 
 
-def structured_operand(problem: Problem) -> str | None:
-    """The symmetric or triangular one."""
-    if problem.kind not in ("symm", "trmm"):
-        return None
-    return "b" if problem.structure and problem.structure.side == "right" else "a"
-
-
 def is_upper(problem: Problem) -> bool:
     """Which triangle of the structured operand holds its values, as the product sees that operand."""
     structure = problem.structure
@@ -176,7 +169,7 @@ class _Maker:
         levels = stored = self.whole_numbers(0 if operand.dtype is DType.UINT8 else -most, most, *sizes)
         if name == "a" and operand.dtype.bits >= 16:
             levels[:, ::_LOUD_ROWS] *= _LOUDNESS
-        if name == structured_operand(self.problem):
+        if name == self.problem.square_operand:
             triangle = in_triangle(is_upper(self.problem), 0, 0, rows, cols)
             if self.problem.kind == "symm":  # the other triangle holds noise, which the kernel must not read
                 levels = np.where(triangle, stored, stored.transpose(0, 2, 1))

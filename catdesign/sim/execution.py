@@ -12,7 +12,7 @@ from catdesign.core.errors import InputError
 from catdesign.core.geometry import ceil_div
 from catdesign.core.problem import Shape, dimension_names
 from catdesign.sim.comparison import Comparison
-from catdesign.sim.data import Data, make_data, matrix_counts, result_window, structured_operand
+from catdesign.sim.data import Data, make_data, matrix_counts, result_window
 from catdesign.sim.formulas import evaluate, rounding_bound
 from catdesign.sim.jobs import Job, halvings, kernel_jobs, size_of, sliced_axis, true_jobs
 from catdesign.sim.kernel import Kernel, bands
@@ -47,7 +47,7 @@ def _check_shape(plan: Plan, shape: Shape) -> None:
         raise InputError("every dimension must be at least 1 to execute")
     if n % (1 << halvings(problem.formula)):
         raise InputError(f"swiglu halves N, and N = {n} cannot be halved; give an even N")
-    square = {"a": ("M", m), "b": ("N", n)}.get(structured_operand(problem) or "")
+    square = {"a": ("M", m), "b": ("N", n)}.get(problem.square_operand or "")
     if square and square[1] != k:
         raise InputError(f"this {problem.kind} needs {square[0]} = K, not {square[1]} and {k}")
 

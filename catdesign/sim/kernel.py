@@ -10,7 +10,7 @@ from catdesign.core.geometry import Tile, round_up
 from catdesign.core.layouts import Layout
 from catdesign.core.text import Text
 from catdesign.sim.blocks import Block
-from catdesign.sim.data import Data, is_upper, new_stack, result_window, structured_operand
+from catdesign.sim.data import Data, is_upper, new_stack, result_window
 from catdesign.sim.epilogues import VectorStage, loaded_names, scale_over
 from catdesign.sim.formulas import evaluate
 from catdesign.sim.jobs import Job
@@ -99,7 +99,7 @@ class Kernel:
         start, end = origin.k, origin.k + extent.k
         if problem.kind != "trmm":
             return start, end
-        left = structured_operand(problem) == "a"
+        left = problem.square_operand == "a"
         near, far = (origin.m, origin.m + extent.m) if left else (origin.n, origin.n + extent.n)
         return (max(start, near), end) if is_upper(problem) == left else (start, min(end, far))
 

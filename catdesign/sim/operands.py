@@ -3,7 +3,7 @@
 import numpy as np
 
 from catdesign.core.layouts import Layout
-from catdesign.sim.data import Source, Stack, in_triangle, is_upper, new_stack, structured_operand
+from catdesign.sim.data import Source, Stack, in_triangle, is_upper, new_stack
 from catdesign.sim.jobs import sliced_axis
 from catdesign.sim.layouts import geometry
 from catdesign.sim.numbers import Array, decode, encode
@@ -31,7 +31,7 @@ class Feed:
         if name in plan.padded and self.layout in _PADDED:
             self.stack = _padded(source.stack, (tile.m, tile.k) if name == "a" else (tile.k, tile.n))
         self._scaled = source.quantisation if plan.flow.scaling == "prologue" else None
-        self._mirrored = problem.kind == "symm" and name == structured_operand(problem)
+        self._mirrored = problem.kind == "symm" and name == problem.square_operand
         self._upper = is_upper(problem)
         self._dense_groups = plan.flow.dense_groups and sliced_axis(problem) is not None
         self.start(0, 0, 0)

@@ -4,7 +4,7 @@ from math import gcd, lcm
 
 from catdesign.core.geometry import Tile, ceil_div, round_up
 from catdesign.core.problem import Shape
-from catdesign.sim.data import SPARSE_RUN, structured_operand
+from catdesign.sim.data import SPARSE_RUN
 from catdesign.sim.jobs import GROUP_WEIGHTS, halvings, size_of, sliced_axis
 from catdesign.sim.layouts import CONV_AXES, PADDING_LAYOUTS, geometry
 from catdesign.sim.plan import Plan
@@ -56,7 +56,7 @@ def _small_size(plan: Plan, size: Tile) -> Tile:
         if axis == sliced_axis(plan.problem):  # the first group alone is that long
             wanted = ceil_div(wanted * sum(GROUP_WEIGHTS[:_GROUPS]), GROUP_WEIGHTS[0])
         small[axis] = min(length, round_up(wanted, gcd(alignments[axis], length)))
-    if square := {"a": "m", "b": "n"}.get(structured_operand(plan.problem) or ""):
+    if square := {"a": "m", "b": "n"}.get(plan.problem.square_operand or ""):
         small[square] = small["k"] = min(max(small[square], small["k"]), getattr(size, square), size.k)
     return Tile(**small)
 

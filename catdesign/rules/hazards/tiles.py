@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from catdesign.core.findings import Finding
+from catdesign.core.findings import Finding, Severity
 from catdesign.core.text import Text, size_text
 from catdesign.rules.budgets import budgets
 from catdesign.rules.checks import OWN_TILING_KINDS, Hazard, Subject
@@ -61,7 +61,7 @@ def _headers_object(subject: Subject, *codes: str) -> bool:
     return bool(judgement and any(f.code in codes and f.severity == "error" for f in judgement.findings))
 
 
-@TILE_LIMITS.check("l1", "a.dtype", "b.dtype")
+@TILE_LIMITS.check("l1")
 def tiles_fit_their_buffers(subject: Subject) -> Iterator[Finding]:
     if not _is_gemm_tile(subject) or _headers_object(subject, "tile-limits", "bias-limits", "mx-limits"):
         return
@@ -93,7 +93,7 @@ def tiles_are_whole_fractals(subject: Subject) -> Iterator[Finding]:
         for edge, size, unit in zip(
             "MNK", tile or (), (FRACTAL_ROWS, FRACTAL_ROWS, FRACTAL_ROW_BITS // bits), strict=False
         ):
-            if size % unit:
+            if size % unit and not (size == 1 and subject.kernel and subject.kernel.is_gemv):
                 names = {"tile": about.upper(), "edge": edge, "size": size, "unit": unit, "up": size + -size % unit}
                 yield TILE_LIMITS.finding(
                     Text(
@@ -132,7 +132,9 @@ def unit_flag_is_safe(subject: Subject) -> Iterator[Finding]:
         message = Text(
             "The unit flag needs one L0C stage, not {stages}.", "UnitFlag 要求 L0C 只有一级缓冲，当前为 {stages}。"
         )
-        yield UNIT_FLAG.finding(message.fill(stages=values["L0C_STAGES"]), turn_off, evidence, "policy")
+        # catlass's own guide to convolution combines the two.
+        severity: Severity = "warning" if policy.name.startswith("Conv") else "error"
+        yield UNIT_FLAG.finding(message.fill(stages=values["L0C_STAGES"]), turn_off, evidence, "policy", severity)
     elif subject.arch == "AtlasA2" and subject.values.get("integer") and subject.values.get("a_bits") == 8:
         message = Text(
             "catlass advises against the unit flag with int8 operands on Atlas A2.",

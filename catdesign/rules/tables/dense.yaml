@@ -5,7 +5,7 @@ policies:
     calls: [plain]
     reason: [Double-buffers L1 and L0., L1 与 L0 双缓冲。]
   MmadAtlasA2Preload:
-    calls: [preload, tla_preload]
+    calls: [preload, tla_preload, gemv]
     flow: {preload: true}
     reason:
       - Double-buffers L1 and L0, and loads the next tile's first operands during the last K step.

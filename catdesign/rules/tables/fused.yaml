@@ -112,6 +112,8 @@ recipes:
       - [fp16 | row col, fp16 | row col, fp16 bf16 fp32]
       - [bf16 | row col, bf16 | row col, fp16 bf16 fp32]
       - [fp32 | row col, fp32 | row col, fp16 bf16 fp32]
+    suits: m > 1 and n > 1
+    suits_text: [One operand is a vector; a GEMV kernel is made for that., 有一个输入是向量，更适合使用 GEMV Kernel。]
     effort: 6
     reason: [Computes alpha x product + beta x X with run-time scalars., 计算 alpha x 矩阵乘结果 + beta x X，系数在运行时给出。]
 

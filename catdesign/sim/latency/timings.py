@@ -22,6 +22,7 @@ def is_supported(plan: Plan) -> bool:
         plan.problem.kind in _MEASURED_KINDS
         and plan.problem.target.chip.family.name in _MEASURED_FAMILIES
         and plan.flow.engine == "cube"
+        and min(plan.l1) > 1  # no GEMV kernel was measured
         and plan.flow.scaling not in ("prologue", "k_step")
     )
 

@@ -1,0 +1,139 @@
+# Batches of equal shapes. Facts are from the headers and examples of catlass v1.6.3.
+
+terms:
+  out_stride: out_ld if out_ld else n
+  # Elements from one batch's matrix to the next.
+  a_step: 0 if a_shared else a_batch_stride if a_batch_stride else (a_rows * a_stride if a_row or a_col else a_nz_elements)
+  b_step: 0 if b_shared else b_batch_stride if b_batch_stride else (b_rows * b_stride if b_row or b_col else b_nz_elements)
+  out_step: 0 if out_shared else out_batch_stride if out_batch_stride else m * out_stride
+  a_nz_elements: round_up(m, 16) * round_up(k, 256 / a_bits) if a_zn else round_up(k, 16) * round_up(m, 256 / a_bits)
+  b_nz_elements: round_up(k, 16) * round_up(n, 256 / b_bits) if b_zn else round_up(n, 16) * round_up(k, 256 / b_bits)
+  has_strides: a_ld or b_ld or out_ld or a_batch_stride or b_batch_stride or out_batch_stride
+
+policies:
+  MmadPingpongTlaV2:
+    calls: [tla_views]
+    block: BlockMmadTla
+    reason: [Double-buffers L1 and L0 and reads each tile's size from its tensor view., L1 与 L0 双缓冲，切块的实际大小由张量视图给出。]
+
+kernels:
+  BatchedMatmul:
+    call: plain
+    schedulers: [GemmIdentityBlockSwizzle]
+    requires:
+      - &separate_outputs
+        code: group-layout
+        holds: >-
+          not (out_shared or out_batch_stride) or batch == 1 or out_step >= (m - 1) * out_stride + n
+          or (out_step >= n and out_stride >= (batch - 1) * out_step + n)
+        domain: true
+        about: out.batch_stride
+        rule: [The batches' outputs must not overlap; nothing sums them., 各 Batch 的输出不得重叠，Kernel 不会对它们求和。]
+        fix: [Raise the output's batch stride or leave it out., 请增大输出的 batch_stride，或不指定。]
+      - &whole_a
+        code: group-layout
+        holds: a_row or a_col or a_shared or a_batch_stride or a_nz_elements == m * k
+        severity: warning
+        about: a.layout
+        rule:
+          - ToUnderlyingArguments steps by M x K, less than an NZ matrix with padded fractals takes.
+          - ToUnderlyingArguments 取 M x K 作为 Batch 跨度，小于补齐分形后的 NZ 矩阵。
+        fix: &padded_step [Put the padded size in `Params` as the stride., 请把补齐后的大小作为跨度写入 `Params`。]
+      - &whole_b
+        code: group-layout
+        holds: b_row or b_col or b_shared or b_batch_stride or b_nz_elements == k * n
+        severity: warning
+        about: b.layout
+        rule:
+          - ToUnderlyingArguments steps by K x N, less than an NZ matrix with padded fractals takes.
+          - ToUnderlyingArguments 取 K x N 作为 Batch 跨度，小于补齐分形后的 NZ 矩阵。
+        fix: *padded_step
+    arguments:
+      - [strideA, a_step, &step [Elements from one batch to the next., 相邻 Batch 之间相隔的元素数。]]
+      - [strideB, b_step, *step]
+      - [strideC, out_step, *step]
+    host_steps:
+      - - Compute the three batch strides in 64 bits. ToUnderlyingArguments knows only packed ND matrices, so do not copy it.
+        - 按 64 位计算三个 Batch 跨度。ToUnderlyingArguments 只适用于连续的 ND 矩阵，不要照搬。
+    kernel_steps:
+      - &all_batches
+        - The tiles of all batches form one list of tasks, batch by batch, which the cores take in turn.
+        - 所有 Batch 的基本块按 Batch 顺序排成一个任务序列，由各核轮流领取。
+  BatchedMatmulTla:
+    like: BatchedMatmul
+    call: tla
+    block: BlockMmadTla
+    requires:
+      - *separate_outputs
+      - *whole_a
+      - *whole_b
+      - code: index-overflow
+        holds: m * k < 4294967296 and k * n < 4294967296 and m * n < 4294967296
+        domain: true
+        rule: [The kernel's own batch strides are products of 32-bit sizes., Kernel 自带的 Batch 跨度由 32 位整数相乘得到。]
+        fix: [Launch a plain matmul for each batch., 请对每个 Batch 单独下发普通矩阵乘。]
+  StridedBatchedMatmulTla:
+    call: tla_views
+    block: BlockMmadTla
+    schedulers: [GemmIdentityBlockSwizzle]
+    requires: [*separate_outputs]
+    arguments:
+      - [strideA, a_step, *step]
+      - [lda, a_stride, &line [Elements from one stored row to the next., 相邻存放行之间相隔的元素数。]]
+      - [strideB, b_step, *step]
+      - [ldb, b_stride, *line]
+      - [strideC, out_step, *step]
+      - [ldc, out_stride, *line]
+    kernel_steps:
+      - - Each layout has three axes, batch first. Its strides are (batch stride, ld, `Int<1>`) if it is row-major and (batch stride, `Int<1>`, ld) if column-major, the run-time ones as int64_t.
+        - 每个 Layout 有三个维度，Batch 在最前。行优先的跨度为（Batch 跨度, ld, `Int<1>`），列优先为（Batch 跨度, `Int<1>`, ld），运行时的跨度用 int64_t。
+      - *all_batches
+
+recipes:
+  - &batched
+    example: 01_batched_matmul
+    arch: AtlasA2
+    kind: batched
+    kernel: BatchedMatmul
+    policy: MmadAtlasA2Pingpong
+    settings: [{ENABLE_UNIT_FLAG: not integer}]
+    scheduler: GemmIdentityBlockSwizzle
+    relu_copy: ReluTileCopy
+    forms:
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+    suits: not has_strides
+    suits_text: [The strided kernel is the one that catlass tests with strides., 带跨度的场景在 catlass 中由 Strided Kernel 覆盖。]
+    reason: &one_launch [One launch shares the tiles of every batch among the cube cores., 一次下发即可把所有 Batch 的基本块分给各 AIC。]
+  - <<: *batched
+    example: 45_strided_batched_matmul_tla
+    kernel: StridedBatchedMatmulTla
+    policy: MmadPingpongTlaV2
+    tile_copy: PackedTileCopyTla
+    relu_copy: null
+    forms:
+      - [fp16 | row col, fp16 | row col, fp16 bf16 fp32]
+      - [bf16 | row col, bf16 | row col, fp16 bf16 fp32]
+      - [fp32 | row col, fp32 | row col, fp16 bf16 fp32]
+      - [int8 | row col, int8 | row col, int32]
+    suits: has_strides
+    suits_text: [No row or batch stride is given., 需求未指定行跨度或 Batch 跨度。]
+    effort: 1
+    reason: [Takes row and batch strides; a view of a larger tensor needs no copy., 支持行跨度和 Batch 跨度，大张量的视图无需先拷贝。]
+  - <<: *batched
+    example: 67_ascend950_batched_matmul
+    arch: Ascend950
+    kernel: BatchedMatmulTla
+    policy: MmadPingpong
+    tile_copy: PackedTileCopyTla
+    relu_copy: PackedTileCopyTla
+    forms:
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+      - [fp8_e4m3 fp8_e5m2 | row col, fp8_e4m3 fp8_e5m2 | row col, fp16 bf16 fp32]
+    suits: 1
+    suits_text: null

@@ -1,0 +1,202 @@
+# Symmetric, triangular and sparse operands. Facts are from the headers and examples of catlass v1.6.3.
+
+policies:
+  MmadPingpongSymmLeft:
+    calls: [symm]
+    block: BlockMmadPingpongSymmLeftTla
+    flow: {preload: true}
+    reason:
+      - Loads each tile of A from the stored triangle, transposed where it lies in the other, and preloads the next task.
+      - A 的每个切块都取自有效三角，位于另一侧时转置搬入；并预取下一个任务。
+    requires:
+      - code: unguarded-precondition
+        holds: m == k
+        obvious: true
+        domain: true
+        rule: [The symmetric A is square., 对称矩阵 A 必须是方阵。]
+        fix: &square [Make the two sizes equal or name the other side., 请使两个维度相等，或改用另一侧。]
+      - code: tile-limits
+        holds: m1 == k1
+        about: l1
+        rule: [A tile of the symmetric matrix must be square to be mirrored., 对称矩阵的切块必须是方形，才能镜像读取。]
+        fix: [Give the L1 tile equal M and K., L1 切块的 M 与 K 请取相同值。]
+  MmadPingpongSymmRight:
+    like: MmadPingpongSymmLeft
+    block: BlockMmadPingpongSymmRightTla
+    reason:
+      - Loads each tile of B from the stored triangle, transposed where it lies in the other, and preloads the next task.
+      - B 的每个切块都取自有效三角，位于另一侧时转置搬入；并预取下一个任务。
+    requires:
+      - code: unguarded-precondition
+        holds: n == k
+        obvious: true
+        domain: true
+        rule: [The symmetric B is square., 对称矩阵 B 必须是方阵。]
+        fix: *square
+      - code: tile-limits
+        holds: n1 == k1
+        about: l1
+        rule: [A tile of the symmetric matrix must be square to be mirrored., 对称矩阵的切块必须是方形，才能镜像读取。]
+        fix: [Give the L1 tile equal N and K., L1 切块的 N 与 K 请取相同值。]
+  SparseMatmulMultiBlockOnKAxis:
+    calls: [sparse]
+    block: BlockMmadSparseTla
+    budgets:
+      L1: [2 * m1 * k1, 2 * k1 * n1 / 2, 2 * k1 * n1 / 8]
+    reason:
+      - Double-buffers A, the compressed B and its index, and uses the cube's sparse multiply.
+      - A、压缩后的 B 及其索引均为双缓冲，使用 Cube 的稀疏矩阵乘指令。
+    requires:
+      - code: tile-limits
+        holds: k1 % 64 == 0 and k0 % 64 == 0
+        about: l1
+        rule: [One block of the index covers 64 elements of K., 索引的每个分块覆盖 K 方向的 64 个元素。]
+        fix: [Make both tiles' K a multiple of 64., 两级切块的 K 请取 64 的倍数。]
+
+kernels:
+  SymmMatmulTlaSingleKernelProducer:
+    call: symm
+    block: BlockMmadPingpongSymmLeftTla
+    schedulers: &identity [GemmIdentityBlockSwizzle]
+    cautions:
+      - code: triangle-storage
+        answers: [structure.triangle]
+        rule:
+          - The block's mirroring of a diagonal tile assigns tensor views and moves no data (inferred from the source). Fill both triangles, as the example does, or at least the tiles on the diagonal.
+          - Block 对对角块的镜像只是给张量视图赋值，并不搬运数据（由源码推断）。请像样例那样填满两个三角，至少要填满对角线上的基本块。
+    arguments:
+      - - SymmMatmulSide
+        - right_side
+        - [A template argument; 0 is LEFT and 1 is RIGHT., 模板参数：0 为 LEFT，1 为 RIGHT。]
+      - - SymmMatmulFillMode
+        - upper
+        - [A template argument; 0 is LOWER and 1 is UPPER., 模板参数：0 为 LOWER，1 为 UPPER。]
+      - [symmTiles, k_tiles, [Tiles along one edge of the symmetric matrix., 对称矩阵每条边上的基本块数。]]
+    kernel_steps:
+      - - "The block takes two `PackedTileCopyTla`: the first has the symmetric operand in its own layout, the second in the transposed one. `layoutSymP` and `layoutSymQ` are those two views of one buffer."
+        - Block 需要两个 `PackedTileCopyTla`：第一个使用对称矩阵自身的布局，第二个使用其转置布局；`layoutSymP` 和 `layoutSymQ` 即同一块内存的这两种视图。
+      - - "`ptrA` is always the left matrix and `ptrB` the right. The constructor of `Params` takes the symmetric layouts after `ptrA` on either side."
+        - "`ptrA` 始终是左矩阵，`ptrB` 始终是右矩阵；无论对称矩阵在哪一侧，`Params` 的构造函数都把它的 Layout 放在 `ptrA` 之后。"
+  Trmm:
+    call: tla
+    block: BlockMmadTla
+    schedulers: *identity
+    requires:
+      - code: unguarded-precondition
+        holds: (left_side and m == k) or (right_side and n == k)
+        obvious: true
+        domain: true
+        rule: [The triangular operand is square., 三角矩阵必须是方阵。]
+        fix: *square
+    demands:
+      - code: not-implemented
+        answers: [structure.unit_diagonal]
+        rule:
+          - The diagonal is read as stored, and the kernel rejects `diag` other than 0. Store ones on the diagonal instead.
+          - 对角线按存放的值读取，且 Kernel 不接受非 0 的 `diag`。请直接在对角线上存放 1。
+    cautions:
+      - code: triangle-storage
+        answers: [structure.triangle]
+        rule:
+          - Unlike BLAS, the kernel multiplies whole tiles on the diagonal. Zero the other triangle before the launch.
+          - 与 BLAS 不同，Kernel 会整块计算对角线上的基本块。启动前请把另一半三角清零。
+    arguments:
+      - [side, right_side, [0 if A is triangular and 1 if B is., A 为三角矩阵时取 0，B 为三角矩阵时取 1。]]
+      - [uplo, upper, [The stored triangle; 0 is lower and 1 is upper., 存放的三角：0 为下三角，1 为上三角。]]
+      - - trans
+        - transposed
+        - [It only swaps the triangles; the layout tag does the transposing., 仅用于交换上下三角，转置由布局 Tag 完成。]
+      - [diag, 0, [A unit diagonal is not implemented., 不支持单位对角线。]]
+    kernel_steps:
+      - - Each task shortens K to the part where its rows or columns of the triangular operand are not zero, so the tasks differ in length.
+        - 每个任务只计算三角矩阵对应行或列非零的那段 K，因此各任务的耗时不同。
+  KernelSparseMatmul:
+    call: sparse
+    block: BlockMmadSparseTla
+    schedulers: [BlockSchedulerIterateK]
+    requires:
+      - code: unguarded-precondition
+        holds: k % 8 == 0
+        domain: true
+        rule: [One byte of the index covers 8 elements of K., 索引的每个字节对应 K 方向的 8 个元素。]
+        fix: [Pad K with zeros to a multiple of 8., 请把 K 补零到 8 的倍数。]
+      - code: unguarded-precondition
+        holds: k <= 65536 and (a_row or m <= 65536)
+        domain: true
+        rule: [The kernel takes stored rows of at most 65536 elements., Kernel 要求存放的每行不超过 65536 个元素。]
+        fix: [Split the call., 请拆分为多次调用。]
+    demands:
+      - code: incompatible-components
+        answers: [a.dtype, b.dtype, out.dtype, b.layout]
+        rule:
+          - The sparse block asserts int8 operands, int32 sums and a B that is stored [N, K].
+          - 稀疏 Block 断言输入为 int8、输出为 int32，且 B 按 [N, K] 存放。
+    arguments:
+      - [problemShape.k, k, [K before compression., 压缩前的 K。]]
+      - [problemShape.b, 1, [The kernel has no batches., 该 Kernel 不支持 Batch。]]
+      - [schedulerParams.aicoreNum, cores, [The cube core count., AIC 核数。]]
+    kernel_steps:
+      - - Declare `ProblemShape` yourself, as a structure of four uint32_t named m, n, k and b. The scheduler takes it and both tiles as template arguments.
+        - "`ProblemShape` 须自行定义，是含 m、n、k、b 四个 uint32_t 成员的结构体；调度器以它和两级切块为模板参数。"
+      - - Build B's layout for K/2 rows and N columns. Pass the index as `indexGmAddr`; `biasGmAddr` is never read.
+        - B 的 Layout 按 K/2 行、N 列构造。索引通过 `indexGmAddr` 传入；`biasGmAddr` 不会被读取。
+
+recipes:
+  - &left
+    example: 75_symm
+    arch: AtlasA2
+    kind: symm
+    kernel: SymmMatmulTlaSingleKernelProducer
+    policy: MmadPingpongSymmLeft
+    settings: [{ENABLE_UNIT_FLAG: 1}]
+    scheduler: GemmIdentityBlockSwizzle
+    tile_copy: PackedTileCopyTla
+    when: {structure.side: [left]}
+    tiles: [128x256x128, 128x256x32]
+    forms: [[fp32 | row col, fp32 | row col, fp32 fp16 bf16]]
+    reason:
+      - Reads the symmetric matrix from one triangle of tiles. It does as many multiplications as a dense product.
+      - 对称矩阵只读取一个三角内的基本块，计算量与稠密矩阵乘相同。
+  - &left_16
+    <<: *left
+    tiles: [128x256x128, 128x256x64]
+    forms:
+      - [fp16 | row col, fp16 | row col, fp16 bf16 fp32]
+      - [bf16 | row col, bf16 | row col, fp16 bf16 fp32]
+  - <<: *left
+    policy: MmadPingpongSymmRight
+    when: {structure.side: [right]}
+    tiles: [256x128x128, 256x128x32]
+  - <<: *left_16
+    policy: MmadPingpongSymmRight
+    when: {structure.side: [right]}
+    tiles: [256x128x128, 256x128x64]
+  - example: 76_trmm
+    arch: AtlasA2
+    kind: trmm
+    kernel: Trmm
+    policy: MmadPingpong
+    settings: [{ENABLE_UNIT_FLAG: 1}]
+    scheduler: GemmIdentityBlockSwizzle
+    tile_copy: PackedTileCopyTla
+    when: {structure.unit_diagonal: [false]}
+    retile: false
+    # The vector side always holds a Muls in the output's type, which Atlas A2 lacks for bf16.
+    forms:
+      - [fp32 | row col, fp32 | row col, fp32 fp16]
+      - [fp16 | row col, fp16 | row col, fp16 fp32]
+      - [bf16 | row col, bf16 | row col, fp32 fp16]
+    reason: [Skips the tiles of K that the zero triangle fills; about half the work., 跳过全零三角所在的 K 切块，计算量约减半。]
+  - example: 41_sparse_matmul_tla
+    arch: AtlasA2
+    kind: sparse
+    kernel: KernelSparseMatmul
+    policy: SparseMatmulMultiBlockOnKAxis
+    settings: [{ENABLE_UNIT_FLAG: 0}]
+    scheduler: BlockSchedulerIterateK
+    swizzle: 1x0
+    tile_copy: SparseTileCopyTla
+    when: {structure.sparsity: ["2:4"]}
+    retile: false
+    forms: [[int8 | row col, int8 | col, int32]]
+    reason: [The cube multiplies the compressed weights directly; half of B is never read., Cube 直接使用压缩后的权重计算，B 的读取量减半。]
