@@ -116,7 +116,7 @@ _NO_EPILOGUE = Swap(
 )
 
 
-def _by_keys(branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> Iterator[Text]:
+def by_keys(branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> Iterator[Text]:
     """Each step once, with its keys unless every key has it."""
     keys: dict[Text, list[str]] = {}
     for branch, steps in zip(branches, steps_of, strict=True):
@@ -134,8 +134,8 @@ def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Te
     most = branches[0].problem.target.core_counts[-1]
     yield from (_READ_SHAPE, _CHOOSE_KEY)
     on_cube = _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most))
-    yield from _by_keys(branches, [[on_cube if _uses_cube(branch) else _VECTOR_BLOCK_DIM] for branch in branches])
-    yield from _by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+    yield from by_keys(branches, [[on_cube if _uses_cube(branch) else _VECTOR_BLOCK_DIM] for branch in branches])
+    yield from by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
     if any(branch.workspace.bytes != 0 for branch in branches):
         yield _WORKSPACE
 
@@ -152,14 +152,14 @@ def _instantiation(pick: Pick) -> Iterator[Text]:
 
 def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
     yield _BUILD
-    yield from _by_keys(branches, [list(_instantiation(pick)) for pick in picks])
+    yield from by_keys(branches, [list(_instantiation(pick)) for pick in picks])
     if branches[0].choice.second_pass:
         yield _SECOND_LAUNCH
     elif any(hop.destination in ("UB", "Workspace") for branch in filter(_uses_cube, branches) for hop in branch.path):
         yield _MIXED
     kernels = [pick.ranking.option.recipe.kernel for pick in picks]
     padding = [[_PADDING_STEP] if branch.choice.padded else [] for branch in branches]
-    yield from _by_keys(
+    yield from by_keys(
         branches, [[*first, *kernel.kernel_steps] for first, kernel in zip(padding, kernels, strict=True)]
     )
 
