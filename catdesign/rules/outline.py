@@ -58,7 +58,8 @@ _ANY_CHIP = Text(
 _ALIGNED_SAMPLES = Text(
     "A ranged N or K was timed at round sizes. Other sizes are right, and lose more time than the samples show, "
     "most of all where a row is no multiple of 512 bytes.",
-    "可变的 N、K 只在规整的取值上估计了耗时。其他取值结果正确，但性能损失大于采样所示，行长不是 512 字节整数倍时尤为明显。",
+    "可变的 N、K 只在规整的取值上估计了耗时。其他取值结果正确，但性能损失大于采样所示，"
+    "行长不是 512 字节整数倍时尤为明显。",
 )
 _OPEN = Text(
     "{names} may be any size below 2^32; tiles are tuned for sizes up to {end}.",

@@ -1,7 +1,12 @@
+import shutil
+
 import pytest
 
-from catdesign.core.problem import Operand
+from catdesign.catalog.loading import load_catalog
+from catdesign.core.errors import Refusal
+from catdesign.core.problem import Operand, Request
 from catdesign.rules.checks import all_hazards, run_checks
+from catdesign.rules.pipeline import design
 from catdesign.rules.recipes import tables
 from tests.builders import problem
 from tests.rules.support import codes, subject
@@ -110,3 +115,15 @@ def test_explain_prints_a_page_and_suggests_a_code(cli):
     assert {"op-name", "epilogue-ignored", "split-k"} <= {
         page["code"] for page in cli("explain", "--format", "json").json
     }
+
+
+def test_an_assertion_added_to_an_epilogue_reaches_the_design(catlass_tree, tmp_path):
+    shutil.copytree(catlass_tree, tmp_path / "catlass")
+    header = tmp_path / "catlass/include/catlass/epilogue/block/block_epilogue_elemwise_no_source.hpp"
+    header.write_text(
+        header.read_text().replace("static_assert(", "static_assert(COMPUTE_LENGTH < 16); static_assert(", 2)
+    )
+    request = Request("catlass_op", (problem(formula="gelu_tanh(a @ b)"),), ".", max_extension="none")
+    assert design(request, load_catalog(catlass_tree)).extension == "none"
+    with pytest.raises(Refusal):
+        design(request, load_catalog(tmp_path / "catlass"))

@@ -1,4 +1,4 @@
-"""Codes that `new` reports about a request or its files, and that no check of a choice yields."""
+"""Codes that are reported about a request, its files or the catlass tree, and that no hazard check yields."""
 
 from catdesign.rules.checks import Hazard
 
@@ -36,4 +36,18 @@ Hazard(
     wrong_when="`new --check` finds a difference between the files and a fresh design.",
     result="The difference is printed, and the exit status is 1.",
     fix="Run `catdesign new` without --check, and commit the result.",
+)
+Hazard(
+    "limit-unknown",
+    "A limit in the headers could not be worked out",
+    wrong_when="An assertion or a type depends on C++ that catdesign does not evaluate. This is a warning.",
+    result="The block may or may not compile. `new` never picks such a configuration.",
+    fix="Compile the block before you rely on it.",
+)
+Hazard(
+    "catlass-scan",
+    "A part of the catlass tree could not be read",
+    wrong_when="A header is unreadable, too large, or holds C++ that catdesign cannot parse.",
+    result="Only its own components are missing from the catalog.",
+    fix="Restore the file, or read a clean revision with --ref.",
 )
