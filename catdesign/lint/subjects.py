@@ -64,6 +64,8 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         }
         missing = frozenset({*unknown, *unbounded, *(fact for fact, known in is_known.items() if not known)})
         choice = complete(problem or bare, choice, document.catalog)
+        if branch.value("padding") == ():
+            choice = choice._replace(padded=())
         yield Case(branch, Subject(problem or bare, choice, document.catalog, missing), is_sure)
 
 

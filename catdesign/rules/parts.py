@@ -64,6 +64,7 @@ _SCHEDULER = Text(
 _SPLIT = Text(
     "Slices of K for each tile, so that the tasks fill the cores.", "每个基本块的 K 分片数，使任务数接近核数。"
 )
+_NO_PADDING = Text("Both operands are read as they are stored.", "A、B 均按原样读取，不做重排。")
 _PADDING = {
     "nd": Text(
         "Rows that are no multiple of 512 bytes are slow to read, so they are padded.",
@@ -145,6 +146,8 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         yield part("TileCopy", choice.tile_copy, sentences([_RELU_COPY, flag]) if choice.store_relu else _COPY)
     if choice.padded and kernel.padding:
         yield Part("Padding", ", ".join(choice.padded), None, _PADDING[kernel.padding])
+    elif kernel.padding:
+        yield Part("Padding", "none", None, _NO_PADDING)
     yield from option.fusion.parts(choice, subject.catalog)
     yield part(
         "BlockScheduler", choice.scheduler, _SCHEDULER if choice.scheduler else _NO_SCHEDULER, choice.scheduler_spelling

@@ -9,10 +9,11 @@ from catdesign.rules.fusion.model import Fusion
 from catdesign.rules.options import Rejection
 from catdesign.rules.patterns import Mismatch, distance
 from catdesign.rules.pins import pinned_recipes
-from catdesign.rules.recipes import Recipe
+from catdesign.rules.recipes import Demand, Recipe
 
 # These say only that a kernel is the wrong one, which any plain kernel would.
 _UNSPECIFIC = ("epilogue-ignored", "bias-dropped", "relu-on-partial-sums")
+_IDENTITY = ("a.dtype", "b.dtype", "group.axis")
 _CODES = {
     "scale.dtype": "dequant-types",
     "scale.per": "weight-scale-granularity",
@@ -42,15 +43,29 @@ def _operands(problem: Problem) -> str:
 
 
 def _changes(mismatches: list[Mismatch]) -> Text:
-    each = [_CHANGE.fill(answer=m.answer, given=m.given, accepted=" / ".join(map(str, m.accepted))) for m in mismatches]
+    each = [
+        _CHANGE.fill(
+            answer=m.answer, given="none" if m.given is None else m.given, accepted=" / ".join(map(str, m.accepted))
+        )
+        for m in mismatches
+    ]
     return Text("; ".join(change.en for change in each), "；".join(change.zh for change in each))
+
+
+def _unmet_demand(recipe: Recipe, problem: Problem) -> tuple[Demand, str] | None:
+    """With the answer at fault. A kernel for groups along another axis has nothing to say."""
+    mismatches = recipe.mismatches(problem)
+    if any(each.answer == "group.axis" for each in mismatches):
+        return None
+    return next(((demand, each.answer) for each in mismatches if (demand := recipe.kernel.demand_on(each))), None)
 
 
 def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     arch = problem.target.arch
     recipes = [recipe for recipe in pinned_recipes(pin, catalog) if recipe.kind == problem.kind]
     here = [recipe for recipe in recipes if recipe.arch == arch and catalog.find(recipe.kernel.name)]
-    nearest: Recipe | None = min(here, key=lambda recipe: distance(recipe.mismatches(problem)), default=None)
+    here.sort(key=lambda recipe: (distance(recipe.mismatches(problem)), not _unmet_demand(recipe, problem)))
+    nearest = next(iter(here), None)
     elsewhere = next((recipe for recipe in recipes if not recipe.mismatches(problem)), None)
     is_pinned = pin.example or pin.kernel or pin.policy
     message = _NO_KERNEL.fill(arch=arch, operands=_operands(problem), pinned=_PINNED if is_pinned else "")
@@ -60,11 +75,14 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     if nearest:
         mismatches = nearest.mismatches(problem)
         fixes.append(_NEAREST.fill(kernel=nearest.kernel.name, example=nearest.example, changes=_changes(mismatches)))
-        evidence = tuple(part.place for part in [catalog.find(nearest.kernel.name, arch=arch)] if part)
-        demands = [(demand, each.answer) for each in mismatches if (demand := nearest.kernel.demand_on(each.answer))]
-        if demands:
-            (code, _, rule), about = demands[0]
-            message = sentences([message, _BECAUSE.fill(kernel=nearest.kernel.name, rule=rule)])
+        # The kernel that was written for these operand types explains best, even where another is fewer changes away.
+        meant = min(here, key=lambda recipe: any(each.answer in _IDENTITY for each in recipe.mismatches(problem)))
+        unmet = _unmet_demand(meant, problem)
+        cited = catalog.find((meant if unmet else nearest).kernel.name, arch=arch)
+        evidence = (cited.place,) if cited else ()
+        if unmet:
+            demand, about = unmet
+            code, message = demand.code, sentences([message, _BECAUSE.fill(kernel=meant.kernel.name, rule=demand.rule)])
         elif not elsewhere:
             code, about = _CODES.get(mismatches[0].aspect, code), mismatches[0].answer
     return Finding(code, "error", message, sentences(fixes) if fixes else None, evidence, about)

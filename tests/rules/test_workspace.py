@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from catdesign.core.chips import parse_target
+from catdesign.core.dtypes import parse_dtype
 from catdesign.core.problem import Group
 from catdesign.rules.checks import Subject
 from catdesign.rules.workspace import workspace
@@ -23,7 +24,9 @@ def test_workspace_equals_what_catlass_reports(row):
         b=f"{dtype} {row['layout_b']}",
         out="fp16",
         shape={name: int(row[name]) for name in "mnk"},
-        group=Group(int(row["groups"]), axis) if row["groups"] else None,
+        group=Group(int(row["groups"]), axis, dtype=parse_dtype(row["group_list_dtype"] or "int64"))
+        if row["groups"]
+        else None,
     )._replace(target=parse_target("A2", int(row["cores"] or 20)))
     tile = f"{row['l1_m']}x{row['l1_n']}x{row['l1_k']}"
     checked = subject(request, kernel=row["kernel"], l1=tile, dtype_c=row["dtype_c"])

@@ -120,6 +120,12 @@ def _fixpipe(f: _Facts) -> list[Slot]:
     return [Slot("ubC", f.rows * f.columns if whole else f.half_tile, f.c, 2)]
 
 
+def _quantise(f: _Facts) -> list[Slot]:
+    """It holds a whole matrix, of at most 256 rows."""
+    count = min(f.problem.dims["m"].high or 256, 256) * f.columns
+    return [Slot("ubC", count, f.c), Slot("ubD", count, f.d)]
+
+
 def _visitor(f: _Facts) -> list[Slot]:
     from_ub = stages.reads_from_ub(f.choice)
     shapes = shapes_in(f.problem, f.epilogue.steps)
@@ -156,7 +162,7 @@ _LAYOUTS: dict[str, tuple[Callable[[_Facts], list[Slot]], str]] = {
     stages.FULL_DEQUANT: (_full_dequant, "l1"),
     stages.PER_GROUP: (_per_group, "l1"),
     stages.FIXPIPE: (_fixpipe, "l1"),
-    stages.QUANTISE: (lambda f: [Slot("ubC", f.rows * f.columns, f.c), Slot("ubD", f.rows * f.columns, f.d)], "l1"),
+    stages.QUANTISE: (_quantise, "l1"),
     stages.TRMM: (lambda f: [Slot("ubC", f.half_tile, f.c)], "l1"),
 }
 

@@ -107,7 +107,7 @@ def _unmet_demands(subject: Subject) -> tuple[Finding, ...]:
     ]
     findings = []
     for answer, mismatch in by_form[0].items():
-        demand = kernel.demand_on(answer)
+        demand = kernel.demand_on(mismatch)
         if demand and _is_known(subject, mismatch) and all(answer in each for each in by_form):
             accepted = dict.fromkeys(str(value) for each in by_form for value in each[answer].accepted)
             needs = _NEEDS.fill(answer=answer, accepted=" / ".join(accepted), given=mismatch.given)

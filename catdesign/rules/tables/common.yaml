@@ -35,6 +35,15 @@ budgets:
   BT: [n0 * (4 if bias_bits else 0)]
 
 requires:
+  - code: tile-limits
+    holds: >-
+      (cube_a_bits >= 16 or not (a_col or a_nz) or m1 * cube_a_bits % 256 == 0) and
+      (cube_b_bits >= 16 or not (b_row or b_zn) or n1 * cube_b_bits % 256 == 0)
+    about: l1
+    rule:
+      - L1 rounds the contiguous edge of a tile up to 32 bytes, so a shorter one runs into the next buffer.
+      - L1 中切块的连续维会向上对齐到 32 字节，未对齐时会越界到相邻缓冲。
+    fix: [Make the tile's M and N multiples of 32 for 8-bit types and of 64 for 4-bit ones., 8 位类型的切块 M、N 取 32 的倍数，4 位类型取 64 的倍数。]
   - code: k-zero
     holds: k >= 1
     rule: [With K = 0 the accumulator is stored without being written., K = 0 时累加器未经计算即被写出，结果不是零。]

@@ -183,6 +183,9 @@ kernels:
       - *shape_arrays
       - - Put arrays of G entries in global memory, each padded to 8 bytes, for the `GemmCoord`, alpha and beta (float), and the layouts of A, B, their padded copies and C.
         - 在 GM 中准备长度为 G 的数组并按 8 字节补齐：`GemmCoord`、alpha、beta（float），以及 A、B、两者的补齐副本和 C 的 Layout。
+    kernel_steps:
+      - - Both operands are copied, aligned or not, one group at a time. A cube core then stores each tile to the workspace, and its two vector cores share it.
+        - 无论是否对齐，A、B 都会逐组拷贝；随后 AIC 把每个基本块写入 Workspace，由对应的两个 AIV 分担。
 
   GroupedMatmulSliceMTla: &slice_m_tla
     <<: *slice_m
@@ -198,8 +201,8 @@ kernels:
     kernel_steps:
       - *list_type
       - *rows_left
-      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256.
-        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256。
+      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256. The figures for L1, load and time are those of the declared tile.
+        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256；L1 占用、负载和耗时均按声明的切块计算。
     requires:
       - *packed
       - *whole_fractals
@@ -289,8 +292,8 @@ kernels:
       - *list_type
       - *rows_left
       - *mx_layouts
-      - - The scheduler's template arguments are 4, false, and whether B is column-major.
-        - 调度器的模板参数依次为 4、false，以及 B 是否为列优先。
+      - - The scheduler's template arguments are 4, false and `transB`, which is true for weights stored [G, N, K].
+        - 调度器的模板参数依次为 4、false 和 `transB`；权重按 [G, N, K] 存放时后者为 true。
   A8W4GroupedMxMatmul:
     like: A8W4MxMatmul
     flow: {group_list: counts, scaling: cube}

@@ -18,6 +18,7 @@ recipes:
         ENABLE_SHUFFLE_K: integer or not fixed_sum_order
       - &tall {<<: *wide, L0A_STAGES: 2, L0B_STAGES: 4}
     scheduler: GemmIdentityBlockSwizzle
+    relu_copy: ReluTileCopy
     when: &totals_of_m {group.axis: [m], group.list: [cumsum]}
     forms:
       - [fp16, fp16 | row col zN nZ, fp16 bf16 fp32]
@@ -58,6 +59,7 @@ recipes:
     policy: GemmAtlasA2
     settings: [{ENABLE_UNIT_FLAG: 1, ENABLE_SHUFFLE_K: not fixed_sum_order, ENABLE_ABBA: not fixed_sum_order}]
     scheduler: null
+    relu_copy: null
     swizzle: 1x0
     epilogue: EpilogueAtlasA2Gemm
     forms:
@@ -72,6 +74,7 @@ recipes:
     kernel: GroupedMatmulSliceMPerTokenDequantMultiStageWorkspace
     policy: MmadAtlasA2PreloadAsyncWithCallback
     settings: [{<<: *wide, L0A_STAGES: 2}]
+    relu_copy: null
     epilogue: EpilogueAtlasA2PerTokenDequant
     variable: true
     forms: [[int8 | row | token fp32 fp16 bf16, int8 | row col zN nZ | channel fp32 fp16 bf16, fp16 bf16]]
@@ -104,6 +107,7 @@ recipes:
     settings: [{ENABLE_UNIT_FLAG: 1}]
     scheduler: GemmIdentityBlockSwizzle
     tile_copy: PackedTileCopyTla
+    relu_copy: PackedTileCopyTla
     when: *totals_of_m
     forms:
       - [fp16 | row col, fp16 | row col zN nZ, fp16 bf16 fp32]
@@ -127,6 +131,7 @@ recipes:
         ENABLE_SHUFFLE_K: 0
         ENABLE_L1_RESIDENT: 1
     tile_copy: PackedTileCopyTlaToUB<SPLIT_M>
+    relu_copy: null
     epilogue: EpilogueElemWiseNoSourceFromUB
     retile: false
     forms:
@@ -143,6 +148,7 @@ recipes:
     scheduler: BlockSchedulerAswt
     swizzle: 1x0
     tile_copy: PackedTileCopyTlaToUB<SPLIT_M>
+    relu_copy: null
     epilogue: EpilogueAscend950PerTokenDequantTla
     forms: [[int8 | row | token fp32 fp16 bf16, int8 | row | channel fp32 fp16 bf16, fp16 bf16 fp32]]
     reason:
@@ -167,6 +173,7 @@ recipes:
     policy: MmadMx
     settings: [{ENABLE_UNIT_FLAG: 1, L1_SCALE_FACTOR_K: 16, L0C_STAGES: 1, ENABLE_L1_RESIDENT: 1}]
     tile_copy: PackedMxTileCopyTla
+    relu_copy: PackedMxTileCopyTla
     when: {group.axis: [m], group.list: [counts]}
     forms:
       - [fp8_e4m3 fp8_e5m2 | row | mx e8m0, fp8_e4m3 fp8_e5m2 | col row | mx e8m0, bf16 fp16 fp32]
@@ -193,6 +200,7 @@ recipes:
     settings:
       - {ENABLE_UNIT_FLAG: 1, ENABLE_L1_RESIDENT: 0, L1_SCALE_FACTOR_K: 16, L0C_STAGES: 1, L1A_STAGES: 2, L1B_STAGES: 2}
     tile_copy: PackedMxA8W4TileCopyTla<PER_TENSOR>
+    relu_copy: null
     retile: false
     forms: [[fp8_e4m3 | row | mx e8m0, fp4_e2m1 | w4nZ col | mx e8m0, fp16 bf16 fp32]]
     reason:

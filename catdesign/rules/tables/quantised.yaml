@@ -1,7 +1,7 @@
 # Quantised matmul. Facts are from the headers and examples of catlass v1.6.3.
 
 terms:
-  rotating_bytes: 2 * cores * m1 * n1 * c_bits / 8
+  rotating_bytes: c_bits / 8 * 2 * m1 * n1 * cores
   is_packed: >-
     (a_ld == 0 or a_ld == (m if a_col else k)) and (b_ld == 0 or b_ld == (k if b_col else n))
     and (out_ld == 0 or out_ld == n)
@@ -172,7 +172,7 @@ kernels:
     schedulers: *identity
     flow: {scaling: prologue}
     cube_dtypes: [fp16, fp16]
-    workspace: 2 * cores * k1 * n1 * cube_b_bits / 8
+    workspace: cube_b_bits / 8 * 2 * k1 * n1 * cores
     workspace_note: [Two tiles of widened B for each core., 每核两个转换后的 B 切块。]
     demands:
       - &one_scale
@@ -225,20 +225,21 @@ kernels:
     flow: {scaling: prologue, casts_output: true}
     cube_dtypes: [fp16, fp16]
     accumulates_in_workspace: true
-    workspace: cores * (2 * 2 * 1024 * (256 + 512) + 4 * 256 * 512)
+    workspace: (2 * 2 * 1024 * (256 + 512) + 4 * 256 * 512) * cores
     workspace_note:
       - For each core, two fp16 slices of A (256 x 1024) and of B (1024 x 512), and 256 x 512 fp32 sums.
       - 每核两份 fp16 的 A 分片（256 x 1024）和 B 分片（1024 x 512），以及 256 x 512 的 fp32 累加结果。
     demands:
       - code: mx-limits
-        answers: [a.scale.dtype, b.scale.dtype]
+        answers: [a.scale.per, b.scale.per]
+        given: mx
         rule:
           - Atlas A2 has neither fp8 arithmetic nor MX scales. This kernel widens e4m3 to fp16, with one fp16 scale for a matrix.
           - Atlas A2 既没有 fp8 运算，也不支持 MX scale；该 Kernel 把 e4m3 转换为 fp16，每个矩阵只有一个 fp16 的 scale。
       - *one_scale
       - code: quant-format
-        answers: [out.dtype]
-        rule: [It writes its output as fp16., 其输出固定按 fp16 写出。]
+        answers: [a.scale.dtype, b.scale.dtype, out.dtype]
+        rule: [Its scales and its output are always fp16., 其 scale 和输出固定为 fp16。]
     requires:
       - code: quant-format
         holds: m1 <= 128 and n1 <= 256
@@ -392,8 +393,15 @@ kernels:
       - code: quant-format
         holds: (m == 128 or m == 256) and n == 128 and k == 128 and batch <= 65536
         domain: true
-        rule: [A whole result and a core's scales stay in UB., 整个结果矩阵以及本核的全部 scale 都驻留在 UB 中。]
+        rule: [The kernel is written for these shapes alone., 该 Kernel 只支持这些 Shape。]
         fix: [Cut a taller A into a batch of 128-row matrices., 更高的 A 请按 128 行切成一个 batch。]
+      - code: quant-format
+        holds: 3 * min(m, 256) * 128 + 32 * ceil_div(batch, cores) <= ub_size
+        domain: true
+        rule:
+          - UB holds a whole result in bf16 and in fp8, and 32 bytes for each of the core's scales.
+          - UB 须容纳 bf16 与 fp8 两份完整结果，以及本核每个 scale 的 32 字节。
+        fix: [Split the batch; or name a chip with more cores., 请拆分 batch，或指定核数更多的芯片。]
       - code: quant-format
         holds: out_scale_size == 0 or out_scale_size == m
         domain: true

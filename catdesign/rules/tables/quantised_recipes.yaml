@@ -140,6 +140,7 @@ recipes:
     settings: [{ENABLE_UNIT_FLAG: 1, L1_SCALE_FACTOR_K: 16}]
     scheduler: GemmIdentityBlockSwizzle
     tile_copy: PackedMxTileCopyTla
+    relu_copy: PackedMxTileCopyTla
     forms: [&fp8_form [fp8_e4m3 fp8_e5m2 | row col | mx e8m0, fp8_e4m3 fp8_e5m2 | col row | mx e8m0, fp32 fp16 bf16]]
     reason:
       - The cube applies MX scales itself, so no vector core and no workspace are needed.
@@ -165,6 +166,7 @@ recipes:
     settings:
       - {ENABLE_UNIT_FLAG: 1, ENABLE_L1_RESIDENT: 0, L1_SCALE_FACTOR_K: 16, L0C_STAGES: 1, L1A_STAGES: 2, L1B_STAGES: 2}
     tile_copy: PackedMxA8W4TileCopyTla<PER_TENSOR>
+    relu_copy: null
     retile: false
     forms: [[fp8_e4m3 | row | mx e8m0, fp4_e2m1 | col | mx e8m0, fp32 fp16 bf16]]
     reason:
