@@ -142,7 +142,7 @@ def _print_report(report: "Report") -> None:
     rows = [
         *(("read", text) for text in (*shown, *([f"and {len(more)} more"] if more else ())) or ("no configuration",)),
         ("checked", ", ".join(report.checked) or "nothing"),
-        *(("not checked", f"{', '.join(codes)} (needs {needs})") for needs, codes in lacking.items()),
+        ("not checked", "; ".join(f"{', '.join(codes)} (needs {needs})" for needs, codes in lacking.items()) or "-"),
     ]
     typer.echo(f"\n{path}")
     for label, text in rows:

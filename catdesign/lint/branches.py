@@ -120,7 +120,10 @@ class _Donors:
         settled = set(own)
         for depth in range(len(section), -1, -1):
             for field, donors in self.by_section.get(section[:depth], {}).items():
-                if field not in settled:
+                if field in own and len(donors) == 1 and donors[0][field].value == own[field].value and overrides:
+                    # Branches that repeat the general choice report its faults once, where it is made.
+                    group[field] = donors[0][field] if own[field].said.line > donors[0][field].said.line else own[field]
+                elif field not in settled:
                     settled.add(field)
                     fitting = [donor for donor in donors if _may_inherit(group, donor, field, overrides)]
                     if len(donors) == 1 and fitting:

@@ -28,6 +28,8 @@ def _field(label: str) -> tuple[str, ...]:
     key = _key(label)
     if label.strip() == "DType":
         return ("d",)
+    if key == "ubtileshape":  # of the vector cores' GEMV, which has no other tile
+        return ("l1",)
     if key in _fields_by_label():
         return (_fields_by_label()[key],)
     if tile := re.fullmatch(r"(l[01])(l0)?|(l[01])([mnk])|([mnk])([01])", re.sub(TILE_WORDS, "", key)):

@@ -1,6 +1,6 @@
 """From a file to its report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from catdesign.catalog.catalog import Catalog
@@ -21,14 +21,21 @@ from catdesign.lint.checks.speed import speed_findings
 from catdesign.lint.checks.tensors import shape_findings, tensor_findings
 from catdesign.lint.checks.workspace import workspace_findings
 from catdesign.lint.codes import NOT_CHECKED
+from catdesign.lint.facts import VOID
 from catdesign.lint.reading import Document
 from catdesign.lint.reporting import Report, doubted, found, note
 from catdesign.lint.subjects import Case, cases
 from catdesign.lint.suppression import unsuppressed
 from catdesign.rules.checks import run_checks
+from catdesign.rules.hazards.tiles import TILE_LIMITS
 
 MAX_BYTES = 2 << 20
-_WORDS_FOR = {"policy_name": "policy", "l1": "L1 tile", "l0": "L0 tile", "soc": "chip"}
+# What a check may lack, in a reader's words. One that lacks anything else, such as a bias, does not apply.
+_WORDS_FOR = {
+    **{fact: fact for fact in ("kernel", "policy", "scheduler", "epilogue", "formula")},
+    **{f"{role}.{what}": f"{what}s" for role in ("a", "b", "out") for what in ("dtype", "layout")},
+    **{"policy_name": "policy", "l1": "L1 tile", "l0": "L0 tile", "soc": "chip", "dtype_c": "dtypes"},
+}
 
 
 def lint_file(path: Path, catalog: Catalog, strict: bool = False) -> Report:
@@ -53,10 +60,12 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
             own += [*placed_findings(report.findings, case, document), *workspace_findings(case)]
             own += () if errors_in(report.findings) else speed_findings(case)
             checked.update(report.checked)
-            for code, facts in report.skipped.items():
-                lacking[code] = ", ".join(_WORDS_FOR.get(fact, fact) for fact in facts)
+            lacking.update(_lacking(report.skipped, case))
             configurations.append(_description(case))
         findings += map(doubted, own) if branch.is_passing else own
+    if not document.has_tile:  # some of its checks need none, and say nothing of the buffers
+        checked.discard(TILE_LIMITS.code)
+        lacking[TILE_LIMITS.code] = _WORDS_FOR["l1"]
     findings += empty_examples(cited, case.subject)
     findings = [doubted(finding) if finding.line in document.passing_remarks else finding for finding in findings]
     lines = tuple(source.split("\n"))
@@ -91,9 +100,18 @@ def _own_coverage(document: Document, cited: list[Citation], has_checklist: bool
         "io-table": ("inputs and the block's types", document.operands and "a.dtype" in fields),
         "tiling-key": ("TilingKeys", document.said("key")),
         "workspace-size": ("a kernel and a size", {"kernel", "workspace"} <= fields),
+        "shape preconditions": ("a kernel and the range of shapes", "kernel" in fields and document.ranges),
         "the spec's checklist": ("the spec's chapters, or --strict", has_checklist),
     }
     return {code for code, (_, met) in needs.items() if met}, {code: what for code, (what, _) in needs.items()}
+
+
+def _lacking(skipped: Mapping[str, tuple[str, ...]], case: Case) -> Iterator[tuple[str, str]]:
+    kernel = case.subject.kernel
+    has_no_epilogue = case.branch.value("epilogue") == VOID or (kernel and not kernel.epilogues)
+    for code, facts in skipped.items():
+        if all(fact in _WORDS_FOR or " " in fact for fact in facts) and not (has_no_epilogue and "epilogue" in facts):
+            yield code, ", ".join(dict.fromkeys(_WORDS_FOR.get(fact, fact) for fact in facts))
 
 
 def _description(case: Case) -> str:

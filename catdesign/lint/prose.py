@@ -70,7 +70,7 @@ def _labels(text: str) -> Iterator[tuple[tuple[str, ...], int, int]]:
         for start in [first + word.start() for word in words][-_LABEL_WORDS:]:
             label = hidden[start : link.start()]
             fields = () if re.search(r"[;。#()]|, ", label) else fields_of(label)
-            if fields and _ONLY_LEADING.isdisjoint(fields) and label.strip() != "a":
+            if fields and _ONLY_LEADING.isdisjoint(fields) and label.strip() not in ("a", "x"):
                 yield fields, start, link.end()
                 earliest = link.end()
                 break

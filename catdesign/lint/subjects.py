@@ -60,6 +60,7 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
             "b.layout": layout_b or any_order,
             "scales": a.scale and b.scale,
             "stages": has_stages,
+            "in_place": False,
             "formula": problem and _names_every_part(document, branch, choice),
         }
         missing = frozenset({*unknown, *unbounded, *(fact for fact, known in is_known.items() if not known)})
@@ -151,6 +152,8 @@ def _layouts(document: Document, branch: Branch, role: str) -> tuple[Layout, ...
         # A row-major [N, K] is the column-major K x N that the prologue reads.
         is_transposed = role in document.operands and document.operands[role].dims[-2:] != ("k", "n")
         return tuple(Layout.COL if is_transposed and layout is Layout.ROW else layout for layout in outer)
+    if kernel and kernel.is_gemv:  # its AType is the matrix, whichever operand that is
+        return tuple(outer)
     return (outer or inner) if kernel and kernel.padding else (inner or outer)
 
 

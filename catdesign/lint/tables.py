@@ -65,19 +65,14 @@ def table_statements(table: Table) -> Iterator[Statement]:
 
 
 def _is_turned_down(row: Row, headers: tuple[str, ...]) -> bool:
-    for index, (header, cell) in enumerate(zip(headers, row.cells, strict=True)):
-        is_status = "status" in column_roles(header)
-        # A remark on another component, by name, says nothing against this row.
-        if is_status or (
-            len(cell) <= (40 if index == 0 else 16)
-            and not re.search(r"[a-z][A-Z]", cell)
-            and index in (0, len(headers) - 1)
-        ):
-            if says("turned_down", cell) or (index == 0 and says("aside", cell)):
+    for header, cell in zip(headers, row.cells, strict=True):
+        if "status" in column_roles(header):
+            if any(says(mark, cell[:40]) for mark in ("turned_down", "unsupported", "aside")) or says("verdict", cell):
                 return True
-            if is_status and (says("unsupported", cell) or says("turns_away", cell[:12]) or says("aside", cell)):
-                return True
-    return False
+        # A verdict on another component, by name, says nothing against this row.
+        elif says("verdict", cell) and not re.search(r"[a-z][A-Z]", cell) and cell in (row.cells[0], row.cells[-1]):
+            return True
+    return len(row.cells[0]) <= 40 and not fields_of(row.cells[0]) and says("aside", row.cells[0])
 
 
 def _supported_chips(table: Table) -> Iterator[Statement]:

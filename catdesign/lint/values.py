@@ -21,7 +21,8 @@ _TILE_FORMS = (
     r"\b[Mm]1?\s*[:=]\s*([0-9]{1,6})[,\s]+[Nn]1?\s*[:=]\s*([0-9]{1,6})[,\s]+[Kk]1?\s*[:=]\s*([0-9]{1,6})",
     r"(?<![0-9,<(\[])(?<!, )\b([0-9]{1,4}), ?([0-9]{1,4}), ?([0-9]{1,4})\b(?! ?,? ?[0-9])",
 )
-_TILE = re.compile("|".join(_TILE_FORMS), re.ASCII)
+_GEMV_FORM = rf"(?<=GemvShape)<\s*{_SIZE}\s*,\s*{_SIZE}\s*>"
+_TILE = re.compile("|".join((*_TILE_FORMS, _GEMV_FORM)), re.ASCII)
 _BOTH_TILES = re.compile(
     r"T?M([0-9]{1,6})[/ _]?T?N([0-9]{1,6})[/ _](?:L1K|K1=)([0-9]{1,6})[/ _](?:L0K|K0=)([0-9]{1,6})"
 )
@@ -72,7 +73,8 @@ def find_tiles(text: str, levels: tuple[str, ...] = ()) -> list[TileMention]:
 
 def _tiles(text: str) -> Iterator[tuple[re.Match[str], Tile]]:
     for match in _TILE.finditer(text):
-        tile = Tile(*(int(size) for size in match.groups() if size))
+        sizes = [int(size) for size in match.groups() if size]
+        tile = Tile(*sizes) if len(sizes) == len(Tile._fields) else Tile(sizes[0], 1, sizes[1])
         if min(tile) >= (1 if match[0][0] == "<" else _SMALLEST_EDGE):
             yield match, tile
 

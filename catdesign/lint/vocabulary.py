@@ -171,6 +171,8 @@ PATTERNS = {
     r"|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不适用|不适合|不可行|不存在|不支持|不满足|撤回"
     r"|否决|放弃|弃用|已废"
     r"|排除|曾|基线|标杆|旧版|初稿|(?<![不未])(?<!不会)(?:超出|超过|溢出|越界)|放不下|❌",
+    "verdict": r"^\W*(?:rejected|withdrawn|not (?:chosen|selected)|alternative|fallback|不采[纳用]|未采用|已?撤回"
+    r"|否决|放弃|备选)",
     "supposed": r"\b(?:if|would|could|can|may|might|e\.g|for (?:example|instance)|such as|suppose|try)\b"
     r"|如果|若|假设|假如|例如|比如|譬如|(?<![例比假])如(?![下上表图前])|可以|可选|可改|可换|可用|也可|亦可|可考虑"
     r"|可尝试",

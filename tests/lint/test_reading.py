@@ -216,6 +216,20 @@ def test_operand_types(read, text):
     assert [branch.value(f"{letter}.dtype") for letter in "abc"] == [(DType.FP16,), (DType.FP16,), (DType.FP32,)]
 
 
+@pytest.mark.parametrize(
+    ("remark", "is_chosen"),
+    [
+        ("when M exceeds N", True),
+        ("as the baseline", True),
+        ("不会溢出", True),
+        ("不采纳", False),
+        ("(rejected)", False),
+    ],
+)
+def test_only_a_verdict_in_the_remark_undoes_a_row(read, remark, is_chosen):
+    assert bool(read(TABLE + f"| Kernel | `BasicMatmul` | {remark} |").branches) == is_chosen
+
+
 def test_unescaped_pipes_in_code_stay_in_their_cell(read):
     [branch] = read(TABLE + "| AType | `GemmType<bf16|fp16, RowMajor>` | why |").branches
     assert branch.value("a.dtype") == (DType.BF16, DType.FP16)

@@ -40,6 +40,8 @@ def _is_reordered(document: Document, branch: Branch, tensor: Tensor, role: str)
     """Whether the block may rightly see another layout than the caller gives."""
     inner, kernel = branch.value(f"{role}.layout") or (), tables().kernels.get(branch.value("kernel") or "")
     is_repacked = not all(layout.is_nd for layout in inner) and (kernel is None or kernel.padding)
+    if kernel and kernel.is_gemv:
+        return True
     # A row-major [N, K] is the column-major K x N that the block reads.
     is_transposed = tensor.dims[-2:] != AXES[role] and Layout.ROW in tensor.layouts and Layout.COL in inner
     is_open = document.mentions("transposes") and f"tensor {tensor.name}.layout" not in branch.facts
