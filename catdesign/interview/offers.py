@@ -114,7 +114,11 @@ class Offers:
         shape = {f"shape.{name}": _STAND_IN_SIZES.get(name, "128") for name in dimension_names(kind)}
         seen: list[Mapping[str, Any]] = []
         for offer in self.matching(answers):
-            usual = [key for key in offer if key.endswith(("scale.per", "kind")) or key.startswith("attention.")]
+            usual = [
+                key
+                for key in offer
+                if key.endswith(("scale.per", "kind", "batch_stride")) or key.startswith("attention.")
+            ]
             trial = Answers({key: offer[key][0] for key in usual} | dict(answers.written) | shape)
             lacking = [key for key in needed_keys(trial.file) if key not in trial.written]
             filled = {key: offer[key][0] if key in offer else _STAND_INS.get(key, "N") for key in lacking}

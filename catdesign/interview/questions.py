@@ -40,6 +40,10 @@ _PROMPTS = {
     "group.count": Text("Number of groups", "分组个数"),
     "group.list": Text("What does the group list hold?", "groupList 中存放的是什么？"),
     "group.dtype": Text("Type of the group list", "groupList 的数据类型"),
+    "b.batch_stride": Text(
+        "Elements between the batches of B (0 if all share one B; empty if packed)",
+        "B 相邻 batch 之间的元素个数（共用同一个 B 时为 0；连续存放则留空）",
+    ),
     "attention.heads": Text("Query heads", "Q 的头数"),
     "attention.kv_heads": Text("Key and value heads", "KV 的头数"),
     "attention.qk_dim": Text(
@@ -141,6 +145,7 @@ def operator_questions(state: State) -> Iterator[Question]:
     yield from _operand_questions(state)
     is_asked = {
         "group.dtype": file.at("group.axis") != "free",
+        "b.batch_stride": True,
         "attention.page": True,
         "attention.max_pages": bool(file.at("attention.page")),
         **dict.fromkeys(("conv.dilation", "structure.transpose", "structure.unit_diagonal"), True),

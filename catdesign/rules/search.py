@@ -80,7 +80,9 @@ def _with_splits(
     useful = (fewest[:, None] * SPLIT_FACTORS <= 2 * cores) & (2 * most[:, None] * SPLIT_FACTORS > cores)
     useful[:, 0] |= not useful.any() or bool(request.pin.kernel or request.pin.example)
     rows, factors = np.nonzero(useful)
-    return rows, SPLIT_FACTORS[factors]
+    # A pinned kernel must also serve a K too short to split.
+    is_unsplittable = bool(request.pin.kernel or request.pin.example) & (grid.highs["k"].max() <= tiles[2, rows])
+    return rows, np.where(is_unsplittable & (factors == 0), 1, SPLIT_FACTORS[factors])
 
 
 def _is_right(option: Option, tiles: Tiles, splits: NDArray[np.int64], grid: Grid) -> Value:

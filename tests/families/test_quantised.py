@@ -2,6 +2,9 @@ import pytest
 
 from catdesign.catalog.loading import load_catalog
 from catdesign.core.errors import Refusal
+from catdesign.interview.offers import Offers
+from catdesign.interview.starts import starting_answers
+from catdesign.request.answers import Answers
 from catdesign.rules.checks import all_hazards
 from catdesign.rules.recipes import tables
 from tests.families.quantised_requests import (
@@ -13,6 +16,7 @@ from tests.families.quantised_requests import (
     MXFP8,
     QUANTISED,
     W8A8,
+    answers,
     check_example,
     designed,
     document,
@@ -22,6 +26,7 @@ from tests.families.quantised_requests import (
     shapes,
     simulated,
 )
+from tests.rules.support import catalog
 
 
 @pytest.mark.parametrize("number", QUANTISED)
@@ -35,6 +40,13 @@ def test_every_recipe_with_scales_or_groups_is_among_the_requests():
 
     numbers = {recipe.example.partition("_")[0] for recipe in tables().recipes if is_ours(recipe)}
     assert numbers == {*GROUPED, *QUANTISED}
+
+
+@pytest.mark.parametrize("number", [*GROUPED, *QUANTISED])
+def test_the_interview_can_start_from_each_example(number):
+    soc = answers((GROUPED | QUANTISED)[number]).written["soc"]
+    start = starting_answers(number, Answers({"op_name": "catlass_op", "soc": soc}), catalog())
+    assert Offers(catalog()).extension(start) == "none"
 
 
 def test_every_demand_and_caution_has_a_page():
