@@ -41,7 +41,11 @@ PAIRS = [
     ("incompatible-components", (problem(), {"policy": "MmadAtlasA2Preload"}), (problem(), {})),
     ("incompatible-components", (problem(), SPLIT | {"scheduler": "GemmIdentityBlockSwizzle"}), (problem(), SPLIT)),
     ("async-race", (problem(), SPLIT | preload_async("1, 2, 2, 2, 1")), (problem(), preload_async("1, 2, 2, 2, 1"))),
-    ("not-implemented", (problem(), {"example": "35_w4a8_grouped_matmul_msd"}), (problem(), {"example": "00_basic_matmul"})),
+    (
+        "not-implemented",
+        (problem(), {"example": "35_w4a8_grouped_matmul_msd"}),
+        (problem(), {"example": "00_basic_matmul"}),
+    ),
     ("not-implemented", (problem(), {"policy": "MmadMultiBatch<AtlasA2>", "kernel": None}), (problem(), TLA)),
     ("tile-limits", (problem(a="fp32"), {}), (problem(a="fp32"), HALF_TILE)),
     ("tile-limits", (problem(a="fp32"), {"l1": "8x128x128", "l0": "8x128x32"}), (problem(a="fp32"), HALF_TILE)),
@@ -58,10 +62,14 @@ PAIRS = [
     ("event-ids", (problem(), preload_async("3, 2, 2, 2, 1")), (problem(), preload_async("1, 2, 2, 2, 1"))),
     ("k-zero", (shaped(128, 256, (0, 64)), {}), (shaped(128, 256, (1, 64)), {})),
     ("split-k", (shaped(128, 256, 4096), SPLIT | {"dtype_c": "fp16"}), (shaped(128, 256, 4096), SPLIT)),
-    ("split-k", (shaped(128, 256, (768, 4096)), SPLIT | {"splitk": 4}), (shaped(128, 256, (769, 4096)), SPLIT | {"splitk": 4})),
+    (
+        "split-k",
+        (shaped(128, 256, (768, 4096)), SPLIT | {"splitk": 4}),
+        (shaped(128, 256, (769, 4096)), SPLIT | {"splitk": 4}),
+    ),
     ("split-k", (STRIDED, SPLIT), (STRIDED, {})),
     ("index-overflow", (shaped(2**31, 2**31, 64), {}), (shaped(2**31, 256, 64), {})),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("code", "wrong", "right"), PAIRS)
