@@ -60,6 +60,7 @@ class Choice(NamedTuple):
     policy: Named | None = None
     l1: Tile | None = None
     l0: Tile | None = None
+    tile_shapes: tuple[Named, ...] = ()  # a convolution's, in place of l1 and l0: Conv2dFmapL1Shape<8, 12, 8>
     dtype_c: DType | None = None  # what the block stores, which a vector stage may then change
     layout_c: Layout = Layout.ROW
     dtype_bias: DType | None = None  # of a bias that the cube adds

@@ -45,7 +45,7 @@ def new_code(design: Design) -> Cell:
 
 
 def _tile_pair(choice: Choice) -> str:
-    return " / ".join(str(tile) for tile in (choice.l1, choice.l0) if tile)
+    return " / ".join(str(tile) for tile in (choice.l1, choice.l0, *choice.tile_shapes) if tile)
 
 
 def tensors(design: Design) -> list[Row]:

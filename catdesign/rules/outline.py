@@ -132,11 +132,15 @@ def _uses_cube(branch: Branch) -> bool:
 
 
 def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
+    return host_outline(_READ_SHAPE, branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+
+
+def host_outline(read_shape: Text, branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> Iterator[Text]:
     most = branches[0].problem.target.core_counts[-1]
-    yield from (_READ_SHAPE, _CHOOSE_KEY)
+    yield from (read_shape, _CHOOSE_KEY)
     on_cube = _BLOCK_DIM.fill(limit=_CORE_LIMIT.fill(cores=most))
     yield from by_keys(branches, [[on_cube if _uses_cube(branch) else _VECTOR_BLOCK_DIM] for branch in branches])
-    yield from by_keys(branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+    yield from by_keys(branches, steps_of)
     if any(branch.workspace.bytes != 0 for branch in branches):
         yield _WORKSPACE
 
@@ -168,7 +172,7 @@ def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[
 def range_checks(problem: Problem) -> Text:
     bounds = []
     for name, span in problem.dims.items():
-        shown = RUN_TIME_NAMES[name]
+        shown = RUN_TIME_NAMES.get(name, name)
         upper = [f"{shown} <= {span.high}"] if span.high else []
         bounds += [f"{shown} == {span.low}"] if span.is_fixed else [f"{shown} >= {span.low}", *upper]
     bounds += [f"G == {problem.group.count}"] if problem.group else []
