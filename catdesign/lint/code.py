@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from catdesign.lint.labels import branches_named, fields_of
 from catdesign.lint.markdown import Code, Line, Title
-from catdesign.lint.prose import branches_above, line_statements
+from catdesign.lint.prose import branches_above
 from catdesign.lint.statements import Statement
 
 _CPP_LANGUAGES = frozenset({"cpp", "c++", "c", "cc", "cxx", "hpp", "h", "cuda", "ascendc", "asc"})
-_DATA_LANGUAGES = frozenset({"", "text", "txt", "plain", "plaintext", "yaml", "yml", "json", "toml", "ini"})
+_DATA_LANGUAGES = frozenset(
+    {"", "text", "txt", "plain", "plaintext", "yaml", "yml", "json", "toml", "ini", "math", "latex"}
+)
 _DEFINITION = re.compile(
     r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+)\s+(\w+)\s*=\s*([^;{}]{1,1500});", re.ASCII
 )
@@ -24,7 +26,7 @@ def is_cpp(code: Code) -> bool:
     ) > len(code.lines)
 
 
-class CodeReader:
+class CppReader:
     """Names that one block defines are known in the later ones."""
 
     def __init__(self) -> None:
@@ -32,11 +34,6 @@ class CodeReader:
         self.defined: set[str] = set()
 
     def statements(self, code: Code) -> Iterator[Statement]:
-        if is_cpp(code):
-            return self._cpp(code)
-        return _data(code) if code.language in _DATA_LANGUAGES else iter(())
-
-    def _cpp(self, code: Code) -> Iterator[Statement]:
         source = re.sub(r"//.*|/\*.*?\*/", "", "\n".join(code.lines))
         self.defined.update(re.findall(r"\b(?:struct|class|typename|using)\s+(\w+)\b(?!::)", source))
         offset = position = 0
@@ -59,9 +56,10 @@ def _alias_fields(alias: str) -> tuple[str, ...]:
     return next(filter(None, map(fields_of, endings)), ("alias",))
 
 
-def _data(code: Code) -> Iterator[Statement]:
+def data_lines(code: Code) -> Iterator[Line]:
+    """The lines of a block that is no program, each under the entries that it is indented below."""
     parents: list[tuple[int, Title]] = []
-    for number, raw in enumerate(code.lines, code.line):
+    for number, raw in enumerate(code.lines if code.language in _DATA_LANGUAGES else (), code.line):
         text = re.sub(r"[\"']|\s#.*|^\s*(?:#|//).*|[,{]\s*$", "", raw).rstrip()
         content = text.lstrip(" \t-│├└─")
         if not content:
@@ -72,7 +70,6 @@ def _data(code: Code) -> Iterator[Statement]:
         depth -= is_key
         parents = [(indent, title) for indent, title in parents if indent < depth]
         titles = (*code.titles, *(title for _, title in parents))
-        for statement in line_statements(Line(content, number, titles, in_list=True), in_code=True):
-            yield statement._replace(remark=raw)
+        yield Line(content, number, titles, in_list=True)
         if is_key or content.endswith(":"):
             parents.append((depth, Title(content, number)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from catdesign.core.dtypes import DType
@@ -31,6 +32,8 @@ VOID = "void"
 _FIELD_OF_KIND = {"epilogue_policy": "epilogue", "tile": "tile_copy"}
 _KIND_OF_FIELD = {field: kind for kind, field in _FIELD_OF_KIND.items()}
 _SELECTED = ("arch", "block", "policy", "epilogue", "epilogue_tile", "tile_copy", "scheduler", "kernel")
+_SHORTENED = ("policy", "epilogue_policy", "epilogue_tile", "scheduler")
+_SHORTEST_NAME = 7
 _PLAIN = frozenset({"kind", "origin"})
 
 
@@ -100,7 +103,7 @@ class FactReader:
         in_remarks: dict[str, list[Name]] = {}
         known_before = len(self.strangers)
 
-        for name in find_names(said.text):
+        for name in map(self._in_full, find_names(said.text), repeat(said)):
             is_remark = any(start < name.start < end for start, end in remarks)
             if field := self._field_of(name, said, is_remark):
                 (in_remarks if is_remark else found).setdefault(field, []).append(name)
@@ -126,6 +129,18 @@ class FactReader:
         if said.fields == ("arch",) and "arch" not in found:
             archs = {target.arch for _, target in find_chips(said.text) if target}
             yield from (Fact("arch", arch, said) for arch in archs if len(archs) == 1)
+
+    def _in_full(self, name: Name, said: Statement) -> Name:
+        """Under its label a class may go by the end of its name: `PreloadAsync`. If several do, it names a role."""
+        kind = _KIND_OF_FIELD.get(said.fields[0], said.fields[0])
+        if kind not in _SHORTENED or name.nested or said.in_sentence or self.catalog.find(name.name):
+            return name
+        longer = {c.name for c in self.catalog.components if c.kind == kind and c.name.endswith(name.name)}
+        if name.arguments and name.arguments[0] in ("true", "false"):  # so it does not start with an ArchTag
+            longer = {full for full in longer if full.startswith("MmadAtlasA2")} or longer
+        if not longer or len(name.name) < _SHORTEST_NAME:
+            return name
+        return name._replace(name=longer.pop() if len(longer) == 1 else "DispatchPolicy")
 
     def _field_of(self, name: Name, said: Statement, is_remark: bool) -> str | None:
         """The role in which a name is chosen. A name that catlass lacks is noted, and still fills its role."""

@@ -12,7 +12,7 @@ from catdesign.core.geometry import Span
 from catdesign.core.layouts import Layout
 from catdesign.core.sizes import parse_span
 from catdesign.lint.branches import assemble
-from catdesign.lint.code import CodeReader
+from catdesign.lint.code import CppReader, data_lines, is_cpp
 from catdesign.lint.facts import Fact, FactReader
 from catdesign.lint.formulas import equations, has_further_step, read_formula
 from catdesign.lint.labels import chapters_of, is_aside, is_under
@@ -36,31 +36,31 @@ class Document:
         self.page, self.catalog = read_page(source), catalog
         self.tensors: list[Tensor] = []
         self._mentioned: dict[str, bool] = {}
-        code = CodeReader()
-        self.statements = list(self._statements(code))
+        cpp = CppReader()
+        self.statements = list(self._statements(cpp))
         self._by_field: dict[str, list[Statement]] = {}
         for statement in self.statements:
             for field in statement.fields:
                 self._by_field.setdefault(field, []).append(statement)
         self.operands = operands(self.tensors)
-        reader = FactReader(catalog, code.defined)
+        reader = FactReader(catalog, cpp.defined)
         self.facts = [fact for statement in self.statements for fact in self._facts(statement, reader)]
         self.strangers = reader.strangers
         self.branches = assemble(self.facts)
 
-    def _statements(self, code: CodeReader) -> Iterator[Statement]:
+    def _statements(self, cpp: CppReader) -> Iterator[Statement]:
         for block in self.page.blocks:
             if is_aside(block.titles):
                 continue
-            if isinstance(block, Code):
-                yield from code.statements(block)
-                continue
-            tensors = table_tensors(block) if isinstance(block, Table) else list(line_tensors(block))
-            self.tensors += tensors
             if isinstance(block, Table):
+                self.tensors += (tensors := table_tensors(block))
                 yield from () if tensors else table_statements(block)
-            elif not tensors:
-                yield from line_statements(block)
+            elif isinstance(block, Code) and is_cpp(block):
+                yield from cpp.statements(block)
+            else:
+                for line in data_lines(block) if isinstance(block, Code) else (block,):
+                    self.tensors += (tensors := list(line_tensors(line)))
+                    yield from () if tensors else line_statements(line, in_code=isinstance(block, Code))
 
     def _facts(self, statement: Statement, reader: FactReader) -> Iterator[Fact]:
         if statement.in_sentence and self.is_in_contract(statement):

@@ -39,7 +39,8 @@ class Case(NamedTuple):
 def cases(document: Document, branch: Branch) -> Iterator[Case]:
     kind = _kind(document, branch)
     target, unknown = _target(document, branch)
-    dims, unbounded = region(document, branch, dimension_names(kind))
+    # A document may give a matmul's parts to an operator of another kind, and their checks ask for M, N and K.
+    dims, unbounded = region(document, branch, (*dimension_names(kind), "m", "n", "k"))
     rows = _dtype_rows(document, branch)
     is_sure = "a.dtype" in branch.facts or len({row["a"].bits for row in rows if "a" in row}) <= 1
     layouts_a, layouts_b = (_layouts(document, branch, role) or [None] for role in "ab")

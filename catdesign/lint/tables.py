@@ -118,7 +118,7 @@ def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
     headers, key_column = table.header.cells, _column(table, "key")
     axes = [index for index, header in enumerate(headers) if header.upper() in ("M", "N", "K")]
     columns = axes[:1] if len(axes) == 3 else _value_columns(table, label_column)
-    selects = is_under("Component selection", table.titles)
+    selects = is_under("Component selection", table.titles) or any(says("slots", t.text) for t in table.titles[-1:])
     shared = branches_above(table.titles)
     column_branches = {
         index: _branch_of(headers[index], f"{table.header.line}.{index}") if len(columns) > 1 else ()
@@ -147,6 +147,10 @@ def _branch_of(name: str, place: str) -> tuple[str, ...]:
 
 def _by_row(table: Table) -> Iterator[Statement]:
     headers = table.header.cells
+    if is_under("TilingKey branches", table.titles[-1:]) and all(row.cells[0].isdigit() for row in table.rows):
+        # Numbered branches are keys, whatever their column is called, unless another column holds the keys.
+        headers = headers if _column(table, "key") is not None else ("TilingKey", *headers[1:])
+        table = table._replace(header=table.header._replace(cells=headers))
     key, condition, variant = (_column(table, field) for field in ("key", "condition", "variant"))
     above = ("",) * len(headers)
     for row in table.rows:

@@ -6,7 +6,8 @@ from functools import cache
 # What a label stands for. A label is compared in lower case, without spaces, punctuation or a bracketed remark.
 LABELS = {
     "op_name": "opname operatorname 算子名 算子名称",
-    "class_name": "classname class opdef opdefclass opdefname opclass optype operatorclass 类名 算子类名 opdef类名",
+    "class_name": "camelcase 一致映射camelcase classname class opdef opdefclass opdefname opclass optype "
+    "operatorclass 类名 算子类名 opdef类名",
     "formula": "formula mathematics math equation computes computation 数学公式 计算公式 公式 数学表达式 数学定义 "
     "算子公式",
     "description": "function scenario constraints description 功能 算子功能 场景 使用场景 约束 约束条件 描述",
@@ -40,9 +41,11 @@ LABELS = {
     "scheduler": "blockscheduler scheduler swizzle blockswizzle tilescheduler 调度器 调度 分核调度 分核策略 块调度器",
     "splitk": "splitk splitkfactor splitfactor 切k份数",
     "padding": "padding",
-    "kernel": "kernel kerneltype kernelclass kerneltemplate matmulkernel gemmkernel kernel类型 kernel层 kernel模板 "
+    "kernel": "kernel实例化 kernel kerneltype kernelclass kerneltemplate matmulkernel gemmkernel kernel类型 kernel层 "
+    "kernel模板 "
     "内核 核函数模板",
-    "parts": "branch branchcontent components componentchain instantiation kernel分支内容 分支内容 kernel分支 组件链 "
+    "parts": "kernel实例化内容 branch branchcontent components componentchain instantiation kernel分支内容 分支内容 "
+    "kernel分支 组件链 "
     "实例化",
     "example": "example examples referenceexample reference basedon baseexample closestexample sample referencesample "
     "examplepath 参考example 参考样例 参考示例 样例 主要参考 参考 参考实现 复用基础 example路径 参考路径 基础样例",
@@ -52,10 +55,10 @@ LABELS = {
     "condition": "condition conditions when 条件 触发条件 选择条件 适用条件 分支条件 判断条件",
     "workspace": "workspace workspacesize workspacebytes userworkspace workspace大小 工作空间 workspace量级 "
     "用户workspace",
-    "size": "size sizeinbytes bytes sizeformula 大小 大小计算 字节数 计算方式",
+    "size": "量级 大小来源 size sizeinbytes bytes sizeformula 大小 大小计算 字节数 计算方式",
     "dtype": "dtype datatype datatypes dtypes inputtype inputtypes inputdtype element elementtype "
     "数据类型 输入类型 输入数据类型 支持数据类型",
-    "types": "types elementtypes operandtypes operands blocktypes 类型 元素类型 数据类型与布局",
+    "types": "dtype组合 types elementtypes operandtypes operands blocktypes 类型 元素类型 数据类型与布局",
     "out": "output outputtype outputdtype out 输出 输出类型 输出数据类型",
     "a_scale": "pertokenscaletype elementpertokenscale",
     "b_scale": "scaletype elementscale perchannelscaletype",
@@ -91,7 +94,7 @@ COMPONENT_FIELDS = frozenset(
 
 # What a table's column holds, compared as labels are.
 COLUMNS = {
-    "value": "choice value selection selected chosen setting used ours thisdesign livevalue content "
+    "value": "选用自定义tile choice value selection selected chosen setting used ours thisdesign livevalue content "
     "选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本设计 配置 选用 选用组件 选定",
     "component": "component components class 组件 组件名 catlass组件",
     "remark": "why reason reasons rationale note notes remark remarks comment comments description purpose role "
@@ -181,6 +184,7 @@ PATTERNS = {
     "settles_keys": r"\d|不涉及|无|单一|唯一|一个|\b(?:no|none|not|single|one)\b",
     "delivers": r"(?:USER_OP_PROJECT|交付|deliver).*/|\bops/catlass",
     "of_workspace": r"^.{1,12}$|workspace|工作空间|^[^ ]{0,24} ?[=*×]|^max",
+    "slots": r"槽位|\bslots?\b|epilogue|后处理",
     "system": r"system|系统|框架",
     "chooses": r"\b(?:uses?|using|used|selects?|selected|chooses?|chosen?|picks?|reuses?|built|assembl\w+|instantiat\w+"
     r"|runs?|with|takes?)\b|采用|使用|选用|选择|选定|复用|基于|组装|搭配|配合|沿用",

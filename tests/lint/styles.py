@@ -313,7 +313,36 @@ def headings(d):
     return _lines(f"# Demo\n\n{_io_table(d)}", *(f"### {label}\n\n`{value}`\n" for label, value in sections.items()))
 
 
+def _short(name):
+    return name.removeprefix("MmadAtlasA2")
+
+
+def with_slots(d):
+    rows = _rows(d)
+    tile = rows.pop("Epilogue Tile", None)
+    return _lines(
+        "# catlass_demo 设计\n\n## 0. 概述\n\n| 项目 | 内容 |\n|-|-|\n| `operator_name` | catlass_demo |",
+        "| 类别 | Matmul + Epilogue |\n| 支持数据类型 | 见下 |\n\n## 1. 算子设计\n\n### 1.1 数学公式\n\n```\n// 张量",
+        *(f"{name}: shape=[{shape}], dtype={dtype}" for name, dtype, shape, _ in _tensors(d)),
+        f"\n{d.formula.replace('×', '@')}\n```\n\n### 1.2 组件选型表\n\n| 组件 | 选型 | 头文件路径 | 选型理由 |\n"
+        f"|-|-|-|-|",
+        *(f"| {label} | `{value}` | `catlass/include/catlass/arch/arch.hpp` | 同上 |" for label, value in rows.items()),
+        f"\n### 1.3 参考 Example\n\n| 项目 | 内容 |\n|-|-|\n| Example 路径 | `examples/{d.example}/main.cpp` |",
+        "\n### 1.4 Kernel 适配\n\n| 样例中 | 归属 |\n|-|-|\n| `DeviceGemm` | 去掉，改为 `Kernel{}(params)` |",
+        tile and "\n### 1.5 槽位\n\n| 槽 | 模板形参 | 决策 | 选用 / 自定义 Tile |\n|-|-|-|-|",
+        tile and f"| 1 | `TileElemWiseEpilogue_` | ✅ | `{tile}` |\n| 2 | `TileCopy_` | ✅ | `TileCopy` |",
+        "\n### 1.6 自定义 Tile 契约（如有）\n\n无。\n\n## 2. 架构设计\n\n### 2.1 TilingKey 分支条件\n",
+        "| 分支 | dtype 组合 | Swizzle | DispatchPolicy | Kernel 实例化 |\n|-|-|-|-|-|",
+        f"| 0 | A={d.a}, B={d.a}, C={d.c} | Identity<3,0> | {_short(d.policy)} | `{d.kernel}<...>` |",
+        f"| 1 | A={d.a}, B={d.a}, C={d.c} | Identity<3,1> | {_short(d.policy)} | 同上 |",
+        "\n| 条件 | 取值集合 | 影响 |\n|-|-|-|\n| `transB` | 0 / 1 | `LayoutB` |",
+        f"\n### 2.2 Workspace 量级\n\n| 项目 | 内容 |\n|-|-|\n| 来源 | `GetUserWorkspace` |\n| 量级 | {d.workspace} |",
+        "\n## 3. 确认清单\n\n- [x] 名称含 `catlass`\n- [ ] 自定义 Tile 契约已写出（如适用）",
+    )
+
+
 STYLES = (
+    with_slots,
     spec_form,
     bullets,
     english_prose,

@@ -60,3 +60,8 @@ def test_noise(lint, text, strict):
 def test_too_many_configurations_are_said_to_be_unchecked(lint):
     rows = "".join(f"| 16x16x{16 * (row + 1)} |\n" for row in range(MAX_BRANCHES + 2))
     assert any(f.code == "not-checked" and f.severity == "warning" for f in lint(f"| L1 |\n|-|\n{rows}").findings)
+
+
+def test_a_matmuls_parts_under_another_kind(lint):
+    text = "- Kind: attention\n- Kernel: `Trmm`\n- Policy: `MmadPingpong`\n- L1: 128x128x128\n- dtype: float"
+    assert lint(text).configurations

@@ -230,6 +230,22 @@ def test_only_a_verdict_in_the_remark_undoes_a_row(read, remark, is_chosen):
     assert bool(read(TABLE + f"| Kernel | `BasicMatmul` | {remark} |").branches) == is_chosen
 
 
+@pytest.mark.parametrize(
+    ("label", "short", "full"),
+    [
+        ("DispatchPolicy", "Pingpong<true>", "MmadAtlasA2Pingpong"),
+        ("DispatchPolicy", "PingpongBias", "MmadAtlasA2PingpongBias"),
+        ("DispatchPolicy", "FullLoadA", None),
+        ("Epilogue", "ElemWiseNoSource", "EpilogueAtlasA2ElemWiseNoSource"),
+        ("Scheduler", "IdentityBlockSwizzle<3, 0>", None),
+    ],
+)
+def test_short_names(read, label, short, full):
+    document = read(f"- {label}: {short}")
+    assert not document.strangers
+    assert next((fact.value for fact in document.facts), None) == full
+
+
 def test_unescaped_pipes_in_code_stay_in_their_cell(read):
     [branch] = read(TABLE + "| AType | `GemmType<bf16|fp16, RowMajor>` | why |").branches
     assert branch.value("a.dtype") == (DType.BF16, DType.FP16)

@@ -34,7 +34,7 @@ def citations(document: Document) -> list[Citation]:
     cited: dict[str, Citation] = {}
     for said in (*document.said("example"), *(path for path in paths if "examples/" in path.text)):
         for name in () if "cutlass" in said.text.lower() else _names(said, catalog):
-            numbered = (example for example in catalog.examples.values() if example.name.startswith(f"{name}_"))
+            numbered = (catalog.examples[full] for full in catalog.examples if full.startswith(f"{name}_"))
             example = next(numbered, None) if name.isdigit() else catalog.find_example(name)
             cited.setdefault(name, Citation(name, example, said.line, bool(said.fields), said.remark))
     return list(cited.values())
@@ -44,7 +44,7 @@ def _names(said: Statement, catalog: Catalog) -> list[str]:
     text = chosen_part(said.text)
     is_about_examples = said.labelled or (said.fields and re.search("(?i)example|样例", text))
     folders = re.findall(_FOLDER, text, re.ASCII)
-    names = [name for path, name in folders if path or is_about_examples or catalog.find_example(name)]
+    names = [name for path, name in folders if path or is_about_examples or catalog.example_name(name)]
     if said.fields and not names:
         names = [f"{int(before or after):02}" for before, after in re.findall(_NUMBER, text, re.ASCII)]
     if said.labelled and not names:
