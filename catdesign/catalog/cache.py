@@ -57,5 +57,5 @@ class Shelf(NamedTuple):
                 old.unlink(missing_ok=True)
 
 
-SCANS = Shelf("scans", 96)
+SCANS = Shelf("scans", 128)
 REVISIONS = Shelf("revisions", 256)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from catdesign.catalog.model import Component, ComponentKind, Example
 from catdesign.catalog.records import component_from, example_from
-from catdesign.catalog.sections import LIMITS_PREFIX, OnDemand
+from catdesign.catalog.sections import EXAMPLES, LIMITS_PREFIX, OnDemand, SectionWith
 from catdesign.core.chips import Buffers
 from catdesign.core.design import Provenance
 from catdesign.core.findings import Finding
@@ -18,8 +18,16 @@ if TYPE_CHECKING:
 
 
 class Catalog:
-    def __init__(self, provenance: Provenance, sections: Mapping[str, Any], notes: Sequence[Finding] = ()) -> None:
+    def __init__(
+        self,
+        provenance: Provenance,
+        sections: Mapping[str, Any],
+        notes: Sequence[Finding] = (),
+        section_with: SectionWith | None = None,
+    ) -> None:
+        """Without `section_with`, `sections` holds all examples and limits too."""
         self.provenance, self._sections, self._notes = provenance, sections, notes
+        self._section_with = section_with or (lambda section, _: sections[section])
 
     @cached_property
     def buffers(self) -> Mapping[str, Buffers]:
@@ -33,10 +41,10 @@ class Catalog:
 
     @cached_property
     def _by_name(self) -> Mapping[str, list[Component]]:
-        by_name: dict[str, list[Component]] = {}
-        for component in self.components:
-            by_name.setdefault(component.name, []).append(component)
-        return by_name
+        by_name: dict[str, list[dict[str, Any]]] = {}
+        for stored in self._sections["components"]:
+            by_name.setdefault(stored["name"], []).append(stored)
+        return OnDemand(by_name, lambda namesakes: list(map(component_from, namesakes)))
 
     def find_all(self, name: str, kind: ComponentKind | None = None, arch: str | None = None) -> list[Component]:
         """A name may stand in several namespaces or examples."""
@@ -51,16 +59,27 @@ class Catalog:
 
     @cached_property
     def examples(self) -> Mapping[str, Example]:
-        """By directory name, in the order of their numbers; those under experimental/ come last."""
-        return {stored["name"]: example_from(stored) for stored in self._sections["examples"]}
+        """By directory name, in the order of their numbers; those under experimental/ come last.
+
+        Each is scanned when it is first looked up, so go through the names where those will do.
+        """
+        names = {name: name for name in self._sections["kernels_named"]}
+        return OnDemand(names, lambda name: example_from(self._section_with(EXAMPLES, name)["read"][name]))
+
+    def examples_using(self, kernel: str | None) -> list[Example]:
+        likely = (self.examples[name] for name, named in self._sections["kernels_named"].items() if kernel in named)
+        return [example for example in likely if kernel in example.kernels]
+
+    def example_name(self, name: str) -> str | None:
+        """Examples get renumbered and move to experimental/, so the name also matches without its number."""
+        return name if name in self.examples else self._names_by_title.get(example_title(name))
 
     def find_example(self, name: str) -> Example | None:
-        """Examples get renumbered and move to experimental/, so the name also matches without its number."""
-        return self.examples.get(name) or self._examples_by_title.get(example_title(name))
+        return self.examples.get(self.example_name(name) or "")
 
     @cached_property
-    def _examples_by_title(self) -> Mapping[str, Example]:
-        return {example_title(name): example for name, example in reversed(list(self.examples.items()))}
+    def _names_by_title(self) -> Mapping[str, str]:
+        return {example_title(name): name for name in reversed(list(self.examples))}
 
     @cached_property
     def headers(self) -> frozenset[str]:
@@ -81,7 +100,7 @@ class Catalog:
     def limits(self) -> "LimitBook":
         from catdesign.catalog.limits import LimitBook
 
-        return LimitBook(OnDemand({arch: LIMITS_PREFIX + arch for arch in self.buffers}, self._sections.__getitem__))
+        return LimitBook(self.buffers, lambda arch, policy: self._section_with(LIMITS_PREFIX + arch, policy))
 
     @cached_property
     def scan_findings(self) -> Sequence[Finding]:

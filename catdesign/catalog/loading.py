@@ -8,7 +8,7 @@ from typing import Any
 
 from catdesign.catalog.cache import REVISIONS
 from catdesign.catalog.catalog import Catalog
-from catdesign.catalog.scanning import scanned_sections
+from catdesign.catalog.scanning import ScannedTree
 from catdesign.catalog.sections import decode_sections
 from catdesign.catalog.trees import repository
 from catdesign.catalog.trees.location import Location, locate, look_alike_fault
@@ -79,8 +79,8 @@ def _from_folder(location: Location, project: Sources) -> Catalog:
                 "未安装 git 或 git 无法读取该仓库，因此无法确定 catlass 的版本。",
             )
             notes.append(Finding("catlass-scan", "note", message))
-    sections = scanned_sections(f"{digest} {project.digest()}", lambda: sources.joined(project))
-    return Catalog(provenance, sections, notes)
+    tree = ScannedTree(f"{digest} {project.digest()}", lambda: sources.joined(project))
+    return Catalog(provenance, tree.overview(), notes, tree.section_with)
 
 
 def _from_git(path: Path, git_dir: Path, ref: str, project: Sources) -> Catalog:
@@ -93,7 +93,8 @@ def _from_git(path: Path, git_dir: Path, ref: str, project: Sources) -> Catalog:
             raise InputError(f"revision {name} {fault}", path)
         return sources.joined(project)
 
-    return Catalog(Provenance(str(path), name, commit), scanned_sections(f"{commit} {project.digest()}", read))
+    tree = ScannedTree(f"{commit} {project.digest()}", read)
+    return Catalog(Provenance(str(path), name, commit), tree.overview(), (), tree.section_with)
 
 
 def _remembered(git_dir: Path, ref: str, content: str, ask_git: Callable[[], Sequence[Any]]) -> Sequence[Any]:

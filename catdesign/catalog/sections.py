@@ -4,13 +4,16 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+# These sections may hold only some of their examples or policies. They name the others under "pending".
+EXAMPLES = "examples"
 LIMITS_PREFIX = "limits of "  # then the ArchTag
+SectionWith = Callable[[str, str], Any]  # from such a section's name and an item, to a value where it is not pending
 
 
 class OnDemand(Mapping[str, Any]):
     """Each value is made from its source when it is first asked for."""
 
-    def __init__(self, sources: Mapping[str, str], make: Callable[[str], Any]) -> None:
+    def __init__(self, sources: Mapping[str, Any], make: Callable[[Any], Any]) -> None:
         self._sources, self._make = sources, make
         self._values: dict[str, Any] = {}
 
@@ -18,6 +21,10 @@ class OnDemand(Mapping[str, Any]):
         if name not in self._values:
             self._values[name] = self._make(self._sources[name])
         return self._values[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """A KeyError from making the value is not taken for its absence."""
+        return self[name] if name in self._sources else default
 
     def __contains__(self, name: object) -> bool:
         return name in self._sources

@@ -12,6 +12,11 @@ from typing import Any, TypeAlias
 
 Expr: TypeAlias = "int | str | Sequence[Expr]"
 Value: TypeAlias = Any  # an int, a bool, or an array of either
+_Function: TypeAlias = Callable[[Mapping[str, Value]], Value]
+
+# By identity, since JSON's lists have no hash. Each entry holds its expression, so that no other can take its id.
+_functions: dict[int, tuple[_Function, Expr]] = {}
+_MOST_FUNCTIONS = 4096
 
 
 def _choose(condition: Value, if_true: Value, if_false: Value) -> Value:
@@ -50,14 +55,30 @@ def _split(expr: Sequence[Expr]) -> tuple[str, Sequence[Expr]]:
 
 def evaluate(expr: Expr, values: Mapping[str, Value]) -> Value:
     """Raises KeyError for a variable without a value."""
+    known = _functions.get(id(expr))
+    if known is None:
+        if len(_functions) > _MOST_FUNCTIONS:
+            _functions.clear()
+        known = _functions[id(expr)] = (_as_function(expr), expr)
+    return known[0](values)
+
+
+def _as_function(expr: Expr) -> _Function:
+    """Closures run about three times as fast as a walk over the data, and this is the inner loop of every verdict."""
     if isinstance(expr, int):
-        return expr
+        return lambda _: expr
     if isinstance(expr, str):
-        return values[expr]
-    operation = OPERATIONS[str(expr[0])]
-    if len(expr) == 3:  # most are, and this is the inner loop of every verdict
-        return operation(evaluate(expr[1], values), evaluate(expr[2], values))
-    return operation(*[evaluate(operand, values) for operand in expr[1:]])
+        return operator.itemgetter(expr)
+    operation, first = OPERATIONS[str(expr[0])], _as_function(expr[1])
+    if len(expr) == 2:
+        return lambda values: operation(first(values))
+    if len(expr) == 3 and isinstance(number := expr[2], int):
+        return lambda values: operation(first(values), number)
+    second = _as_function(expr[2])
+    if len(expr) == 3:
+        return lambda values: operation(first(values), second(values))
+    others = [_as_function(operand) for operand in expr[3:]]
+    return lambda values: operation(first(values), second(values), *[other(values) for other in others])
 
 
 def variables(expr: Expr) -> set[str]:

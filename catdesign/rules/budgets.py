@@ -33,12 +33,15 @@ def _arithmetic(term: Expr, values: Mapping[str, Value]) -> str:
     return re.sub(r"\* (8|16|32|64) / 8\b", lambda bits: f"* {int(bits[1]) // 8}", shown).replace("*", "x")
 
 
-def budgets(plan: Plan, policy: Policy | None, values: Mapping[str, Value]) -> Iterator[Budget]:
+def budgets(
+    plan: Plan, policy: Policy | None, values: Mapping[str, Value], *, only_exceeded: bool = False
+) -> Iterator[Budget]:
     """A buffer whose use depends on something that `values` lacks is left out."""
     for buffer, capacity, terms in budget_terms(plan, policy):
         try:
-            used = {term: evaluate(term, values) for term in terms}
+            sizes = [evaluate(term, values) for term in terms]
         except KeyError:
             continue
-        if total := sum(used[term] for term in terms):
-            yield Budget(buffer, total, capacity, " + ".join(_arithmetic(term, values) for term in terms if used[term]))
+        if sum(sizes) > (capacity if only_exceeded else 0):
+            shown = (_arithmetic(term, values) for term, size in zip(terms, sizes, strict=True) if size)
+            yield Budget(buffer, sum(sizes), capacity, " + ".join(shown))

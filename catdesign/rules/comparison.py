@@ -83,11 +83,11 @@ def verdicts(selections: Sequence[Selection]) -> tuple[Verdict, ...]:
     for selection in selections:
         ranked = {ranking.option.recipe.kernel.name for ranking in selection.rankings}
         for recipe, _, finding in selection.rejections:
-            example = selection.picks[0].subject.catalog.find_example(recipe.example)
+            example = selection.picks[0].subject.catalog.example_name(recipe.example)
             # That a plain product has no use for the fused kernels goes without saying.
             obvious = finding.about == "formula" and selection.problem.formula.op == "product"
             if example and not obvious and recipe.kernel.name not in ranked:
-                record(example.name, recipe.kernel.name, False, sentences([finding.message]))
+                record(example, recipe.kernel.name, False, sentences([finding.message]))
         for option in selection.options:
             record(option.bare.example, option.recipe.kernel.name, False, _why_not(option, selection))
     return tuple(found.values())

@@ -22,7 +22,7 @@ from catdesign.rules.guards import guard_findings, guards_of
 from catdesign.rules.pins import pinned_recipes
 from catdesign.rules.planning import cube_dtypes
 from catdesign.rules.quantities import problem_values
-from catdesign.rules.recipes import Recipe, expression, tables
+from catdesign.rules.recipes import Kernel, Recipe, expression, tables
 
 # Stands in until the search sets a tile, where the example gives none.
 _PLACEHOLDER_TILES = (Tile(128, 128, 128), Tile(128, 128, 64))
@@ -99,7 +99,7 @@ def _reference(
             any(s.dtype_a is problem.a.dtype for s in setups),
         )
 
-    users = [e for e in catalog.examples.values() if recipe.kernel.name in e.kernels and e.arch in (recipe.arch, None)]
+    users = [each for each in catalog.examples_using(recipe.kernel.name) if each.arch in (recipe.arch, None)]
     return max(users, key=likeness, default=None)
 
 
@@ -126,9 +126,17 @@ def _default_tiles(
     return None
 
 
+def companions(kernel: Kernel, catalog: Catalog) -> list[tuple[str, str, Text]]:
+    """Rows of one role are the same part in different releases; the first that this catlass has is taken."""
+    by_role: dict[str, list[tuple[str, str, Text]]] = {}
+    for row in kernel.companions:
+        by_role.setdefault(row[0], []).append(row)
+    return [max(rows, key=lambda row: bool(catalog.find(row[1].partition("<")[0]))) for rows in by_role.values()]
+
+
 def _missing_part(recipe: Recipe, catalog: Catalog) -> Finding | None:
     names = (recipe.kernel.name, recipe.policy.name, recipe.scheduler, recipe.tile_copy)
-    for name in (*names, *(name for _, name, _ in recipe.kernel.companions)):
+    for name in (*names, *(name for _, name, _ in companions(recipe.kernel, catalog))):
         component = name and catalog.find(name.partition("<")[0], arch=recipe.arch)
         if name and not (component and component.implemented):
             return Finding(

@@ -10,8 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import yaml
-
 from catdesign.core.choice import Epilogue, Named, parse_named
 from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.expr import Expr, parse_expr, substitute, variables
@@ -21,6 +19,7 @@ from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import Kind, Problem
 from catdesign.core.text import Text
 from catdesign.rules.patterns import Form, Mismatch, distance, parse_pattern
+from catdesign.rules.table_files import read_table
 
 Row = dict[str, Any]
 
@@ -209,7 +208,7 @@ def _inherited(rows: Row) -> Row:
 def tables() -> Tables:
     """A key that a record lacks, or a recipe's unknown kernel, fails here."""
     paths = sorted(Path(__file__).with_name("tables").glob("*.yaml"))
-    files = [yaml.load(path.read_bytes(), yaml.CSafeLoader) for path in paths]
+    files = [read_table(path) for path in paths]
 
     def merged(section: str) -> Row:
         return {name: row for file in files for name, row in file.get(section, {}).items()}

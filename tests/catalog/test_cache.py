@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -71,13 +72,25 @@ def test_writers_at_the_same_time_agree(tree):
     assert all(result == results[0] for result in results)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("is_writable", [True, False])
-def test_limits_started_in_another_process_arrive(tree, tmp_path, monkeypatch, is_writable):
-    monkeypatch.setattr(scanning, "FILES_WORTH_A_PROCESS", 0)
-    if not is_writable:
-        (tmp_path / "cache").write_text("a file stands in the way")
-    assert load_catalog(tree).limits.blocks_of("AtlasA2", "MmadPlain") == ("BlockMmad",)
+def test_what_was_scanned_on_demand_is_not_scanned_again(tree, scans):
+    for _ in range(2):
+        catalog = load_catalog(tree)
+        assert catalog.limits.blocks_of("AtlasA2", "MmadPlain") == ("BlockMmad",)
+        assert catalog.examples_using("PlainMatmul")
+    assert len(scans) == 1
+
+
+@pytest.mark.parametrize("most_steps, expected_scans", [(1, 1), (24, 2)])
+def test_a_command_that_needs_more_completes_the_section(tree, scans, monkeypatch, most_steps, expected_scans):
+    monkeypatch.setattr(scanning, "MOST_STEPS", most_steps)
+    for number in (2, 3):
+        shutil.copytree(tree / "examples/00_plain", tree / f"examples/0{number}_copy")
+    first = load_catalog(tree)
+    one, two, *others = first.examples
+    assert [first.examples[one].name, first.examples[two].name] == [one, two] and len(others) > 1
+    for name in others:
+        assert load_catalog(tree).examples[name].name == name
+    assert len(scans) == expected_scans
 
 
 def test_the_least_recently_used_entries_go(tree, tmp_path):

@@ -29,7 +29,7 @@ using Order = Gemm::Block::RowSwizzle<>;
 
 def scanned(changes=None):
     files = {name: text.encode() for name, text in (FILES | (changes or {})).items()}
-    sections = Scan(Sources(files, {}, example_folders(files))).overview()
+    sections = Scan(Sources(files, {}, example_folders(files))).everything()
     return Catalog(Provenance("test"), decode_sections(encode_sections(sections)))
 
 

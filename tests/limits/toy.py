@@ -4,7 +4,7 @@ import json
 
 from catdesign.catalog.cpp.sources import Sources
 from catdesign.catalog.limits import LimitBook
-from catdesign.catalog.limits.lowering import lower_limits
+from catdesign.catalog.limits.lowering import Lowering
 from catdesign.catalog.model import BlockSpec
 from catdesign.core.choice import parse_named
 from catdesign.core.dtypes import parse_dtype
@@ -132,11 +132,12 @@ class BlockEpilogue<EpilogueElemWise, CType, DType, TileElemWiseEpilogue> {
 
 def lowered(headers):
     """As the cache holds it."""
-    return json.dumps(lower_limits(Sources(headers), ARCHS))
+    return json.dumps({arch: Lowering(Sources(headers), arch, npu).section() for arch, npu in ARCHS.items()})
 
 
 def book_of(headers):
-    return LimitBook(json.loads(lowered(headers)))
+    sections = json.loads(lowered(headers))
+    return LimitBook(sections, lambda arch, _: sections[arch])
 
 
 def edited(path, old, new):

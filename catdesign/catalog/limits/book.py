@@ -1,9 +1,8 @@
 """The limits of one catlass tree, looked up by block, policy and types."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from typing import Any
 
 from catdesign.catalog.limits import wording
 from catdesign.catalog.limits.describing import describe_entry
@@ -32,15 +31,15 @@ _COPY_OPTIONS = ("store_scale", "store_split")
 
 
 class LimitBook:
-    """`sections` is what `lowering.lower_limits` returned, or its JSON decoded. Each is read when first needed."""
+    """`section_with(arch, policy)` gives a section, as JSON decodes it, in which the policy is not pending."""
 
-    def __init__(self, sections: Mapping[str, Any]) -> None:
-        self._sections = sections
+    def __init__(self, archs: Collection[str], section_with: Callable[[str, str], Section]) -> None:
+        self._archs, self._section_with = archs, section_with
         self._limits: dict[object, Limits] = {}
         self._policy_values: dict[tuple[str, Named], Mapping[str, int]] = {}
 
     def _policy(self, arch: str, name: str) -> Policy | None:
-        return self._sections[arch]["policies"].get(name) if arch in self._sections else None
+        return self._section_with(arch, name)["policies"].get(name) if arch in self._archs else None
 
     def blocks_of(self, arch: str, policy: str) -> tuple[str, ...]:
         """The block templates that implement a policy on an architecture."""
@@ -51,7 +50,11 @@ class LimitBook:
         """A policy's limits: the block, the limit in C's notation, and its place."""
         found = self._policy(arch, policy)
         entries = found["blocks"].items() if found else ()
-        return [(block, *line) for block, entry in entries for line in describe_entry(self._sections[arch], entry)]
+        return [
+            (block, *line)
+            for block, entry in entries
+            for line in describe_entry(self._section_with(arch, policy), entry)
+        ]
 
     def policy_values(self, arch: str, policy: Named) -> Mapping[str, int]:
         """Its parameters and constants, as far as the arguments and defaults settle them."""
@@ -85,7 +88,7 @@ class LimitBook:
         given: dict[str, int | str] = {f"dtype_{name}": dtype.label for name, dtype in dtypes.items() if dtype}
         given |= dict(zip(("rows", "columns"), epilogue.tile or (), strict=False))
         given |= {"compute_length": epilogue.compute_length} if epilogue.compute_length else {}
-        stock = self._sections[arch]["axes"]["tile"] if arch in self._sections else ()
+        stock = self._section_with(arch, epilogue.policy.name)["axes"]["tile"] if arch in self._archs else ()
         given["tile"] = next((tile for tile in epilogue.tiles if tile in stock), OWN_TILE)
         key = (arch, epilogue.policy, *given.items())
         if key not in self._limits:
@@ -98,7 +101,7 @@ class LimitBook:
         subject = wording.Subject(block, policy.name)
         if obstacle := self._obstacle(arch, subject, policy):
             return Limits(subject, settled=obstacle)
-        section: Section = self._sections[arch]
+        section = self._section_with(arch, policy.name)
         for axis, label in given.items():
             if axis.startswith("layout") and label not in section["axes"][axis]:
                 return Limits(subject, settled=wording.no_layout(axis, str(label)))
@@ -117,9 +120,9 @@ class LimitBook:
 
     def _obstacle(self, arch: str, subject: wording.Subject, policy: Named) -> Finding | None:
         """Why there is no block to judge."""
-        if arch not in self._sections:
+        if arch not in self._archs:
             return wording.no_arch(arch)
-        section: Section = self._sections[arch]
+        section = self._section_with(arch, policy.name)
         found = section["policies"].get(policy.name)
         if found and (wrong := _wrong_argument(found, policy, arch)):
             return wrong
@@ -127,7 +130,7 @@ class LimitBook:
             return None
         if place := section["damaged"].get(subject.block) or section["damaged"].get(policy.name):
             return wording.unread(subject, [place])
-        elsewhere = [other for other in self._sections if other != arch and self.blocks_of(other, policy.name)]
+        elsewhere = [other for other in self._archs if other != arch and self.blocks_of(other, policy.name)]
         if found and found["blocks"]:
             return wording.other_block(subject, list(found["blocks"]), section["blocks"].get(subject.block))
         if elsewhere or (found and found["arch"] not in (None, arch)):
@@ -136,7 +139,7 @@ class LimitBook:
             return wording.unread(subject, [found["place"]])
         if found:
             return wording.no_block(policy.name, found["place"])
-        return wording.no_policy(policy.name, section["policies"])
+        return wording.no_policy(policy.name, sorted([*section["policies"], *section["pending"]]))
 
 
 def _number(argument: str) -> int | None:

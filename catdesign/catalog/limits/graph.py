@@ -43,6 +43,7 @@ class Section(TypedDict):
     axes: dict[str, list[str]]
     terms: dict[str, int]
     policies: dict[str, Policy]
+    pending: list[str]  # the policies that have not been lowered
     blocks: dict[str, str]  # the place of each block template
     damaged: dict[str, str]  # names whose declarations could not be read, with the place
 

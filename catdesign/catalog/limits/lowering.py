@@ -1,6 +1,6 @@
 """From a tree's headers to the limits of every block that each policy selects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 from catdesign.catalog.cpp.declarations import Alias, Class, Function, Namespace, Variable
@@ -19,14 +19,6 @@ from catdesign.core.expr import Expr
 
 _FAMILIES = ("Gemm", "Gemv", "Epilogue")
 _BLOCK_PREFIXES = ("BlockMmad", "BlockGemm", "BlockGemv", "BlockEpilogue")
-
-
-def lower_limits(sources: Sources, archs: Mapping[str, int]) -> dict[str, Section]:
-    """`archs` gives each ArchTag's CATLASS_ARCH. The result passes through JSON."""
-    return {
-        arch: _Lowering([*_visible(sources, npu_arch), *_own_copies(sources, npu_arch)], arch).section()
-        for arch, npu_arch in archs.items()
-    }
 
 
 def _visible(sources: Sources, npu_arch: int) -> list[Unit]:
@@ -61,8 +53,11 @@ def _place(declaration: Class | Alias) -> str:
     return short_place(declaration.place)
 
 
-class _Lowering:
-    def __init__(self, units: Sequence[Unit], arch: str) -> None:
+class Lowering:
+    """The limits of one ArchTag, whose CATLASS_ARCH is `npu_arch`."""
+
+    def __init__(self, sources: Sources, arch: str, npu_arch: int) -> None:
+        units = [*_visible(sources, npu_arch), *_own_copies(sources, npu_arch)]
         self.program = Program([*units, Unit("", parse(PRELUDE), (), ())])
         self.evaluator = Evaluator(self.program)
         self.packer = Packer()
@@ -75,24 +70,30 @@ class _Lowering:
         ]
         # Any of these may have held the block that a policy seems to lack.
         self.gaps = [place for place in (*missing, *self.program.unread) if "/block/" in place]
-
-    def section(self) -> Section:
         self.roles = Roles(self.evaluator, self.arch)
         passed = self.evaluator.attempt(self.roles.passed)
         self.requirements = Requirements(self.evaluator, passed if isinstance(passed, dict) else {})
-        blocks = {
+        self.blocks = {
             name: template
             for family in _FAMILIES
             for name, template in self.roles.templates(f"{family}::Block").items()
             if name.startswith(_BLOCK_PREFIXES) and "Policy" in "".join(p.name for p in template.parameters or ())
         }
-        policies = {name: self._policy(policy, blocks) for name, policy in self._policies(blocks).items()}
+        self.pending = self._policies(self.blocks)
+        self.policies: dict[str, Policy] = {}
+
+    def section(self, names: Collection[str] | None = None) -> Section:
+        """With the named policies, or all, and those of earlier calls. The result passes through JSON."""
+        blocks = self.blocks
+        for name in [name for name in self.pending if names is None or name in names]:
+            self.policies[name] = self._policy(self.pending.pop(name), blocks)
         terms = {name: self.packer.add(split) for split, name in self.evaluator.arithmetic.terms.items()}
         return Section(
             nodes=self.packer.nodes,
             axes={name: list(axis.labels) for name, axis in self.roles.axes.items()},
             terms=terms,
-            policies=policies,
+            policies=self.policies,
+            pending=list(self.pending),
             blocks={name: _place(_declaration(template)) for name, template in blocks.items()},
             damaged={
                 **{name: short_place(place) for place in self.gaps for name in blocks},

@@ -1,6 +1,7 @@
 """Examples, with the kernels that they really instantiate."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from catdesign.catalog.cpp.program import Program
@@ -10,6 +11,9 @@ from catdesign.catalog.model import Component, Example
 from catdesign.catalog.scanner.builds import arch_of, variants
 from catdesign.catalog.scanner.setups import Anatomy
 from catdesign.catalog.scanner.walk import TolerantEvaluator, Walk
+from catdesign.catalog.trees.sources import example_folder
+
+_SPACED = re.sub(rb"\W", b" ", bytes(range(256)))  # a table that leaves only the characters of names
 
 
 class _Build(Sources):
@@ -27,16 +31,29 @@ class _Build(Sources):
 
 
 class ExampleReader:
-    def __init__(self, sources: Sources, npu_archs: Mapping[str, int], components: Sequence[Component]) -> None:
-        self._sources, self._npu_archs = sources, npu_archs
+    def __init__(
+        self, sources: Sources, npu_archs: Mapping[str, int], components: Sequence[Component], cmake: str
+    ) -> None:
+        self._sources, self._npu_archs, self._cmake = sources, npu_archs, cmake
         self._kinds = {f"{component.namespace}::{component.name}": component.kind for component in components}
         self._kernel_names = {component.name for component in components if component.kind == "kernel"}
-        self.blocks_by_policy: dict[str, dict[str, None]] = {}  # as the examples pair them
+        self._aliases = [(component.name, component.alias_of) for component in components if component.alias_of]
+        self._texts: dict[str | None, dict[str, str]] = defaultdict(dict)
+        for path, text in sources.texts.items():
+            self._texts[example_folder(path)][path] = text
+        self.blocks_by_policy: dict[str, dict[str, None]] = {}  # as the examples that have been read pair them
 
-    def read(self, folder: str, cmake: str) -> Example:
-        name = folder.rpartition("/")[2]
-        texts = {path: text for path, text in self._sources.texts.items() if path.startswith(folder + "/")}
-        arch = arch_of(name, texts, cmake, self._npu_archs) if texts else None
+    def arch(self, folder: str) -> str | None:
+        texts = self._texts[folder]
+        return arch_of(example_name(folder), texts, self._cmake, self._npu_archs) if texts else None
+
+    def named(self, folder: str) -> set[str]:
+        """The words of an example's sources, and what the aliases among them stand for. Far quicker than `read`."""
+        words = set("\n".join(self._texts[folder].values()).encode().translate(_SPACED).decode().split())
+        return words | {meant for alias, meant in self._aliases if alias in words}
+
+    def read(self, folder: str) -> Example:
+        name, texts, arch = example_name(folder), self._texts[folder], self.arch(folder)
         kernels = [kernel for variant in variants(texts) for kernel in self._kernels(variant, arch)] if arch else []
         for anatomy, kernel in kernels:
             for block in anatomy.parts(kernel, "block"):
@@ -79,6 +96,10 @@ def _summary(example: Example, kernels: Sequence[tuple[Anatomy, Type]]) -> Examp
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(names)))
+
+
+def example_name(folder: str) -> str:
+    return folder.rpartition("/")[2]
 
 
 def in_order(folders: Iterable[str]) -> list[str]:

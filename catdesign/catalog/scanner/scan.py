@@ -1,7 +1,7 @@
 """One scan: the files of a tree to the sections that a Catalog is made of."""
 
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,14 @@ from catdesign.catalog.cpp.evaluator import Evaluator
 from catdesign.catalog.cpp.program import Program
 from catdesign.catalog.cpp.sources import Sources as CppSources
 from catdesign.catalog.cpp.sources import Unit
-from catdesign.catalog.limits.lowering import lower_limits
-from catdesign.catalog.model import Component, Example
+from catdesign.catalog.limits.lowering import Lowering
+from catdesign.catalog.model import Component
 from catdesign.catalog.records import to_json
 from catdesign.catalog.scanner.components import Survey
-from catdesign.catalog.scanner.examples import ExampleReader, in_order
+from catdesign.catalog.scanner.examples import ExampleReader, example_name, in_order
 from catdesign.catalog.scanner.index import flattened, header_name, index_of
 from catdesign.catalog.scanner.requirements import least_cann
-from catdesign.catalog.sections import LIMITS_PREFIX
+from catdesign.catalog.sections import EXAMPLES, LIMITS_PREFIX
 from catdesign.catalog.trees.sources import (
     CPP_SUFFIXES,
     PROJECT_PREFIX,
@@ -56,6 +56,10 @@ class Scan:
         self.sources = sources
         self._texts, self._unreadable = _decoded(sources)
         self._cpp = CppSources({path: text for path, text in self._texts.items() if path.endswith(CPP_SUFFIXES)})
+        self._paths = sorted((p for p in self._cpp.texts if not p.startswith(SHARED_BY_EXAMPLES)), key=_library_first)
+        self._folders = {example_name(folder): folder for folder in in_order(sources.example_folders)}
+        self._examples: dict[str, object] = {}
+        self._lowerings: dict[str, Lowering] = {}
 
     @cached_property
     def _sizes(self) -> dict[str, Buffers | None]:
@@ -68,34 +72,58 @@ class Scan:
     def buffers(self) -> dict[str, Buffers]:
         return {arch: sizes for arch, sizes in self._sizes.items() if sizes and all(sizes)}
 
-    def everything(self) -> dict[str, Any]:
-        return self.overview() | {LIMITS_PREFIX + arch: self.limits(arch) for arch in self.buffers}
+    @cached_property
+    def _npu_archs(self) -> dict[str, int]:
+        return {arch: _NPU_ARCHS[arch] for arch in self.buffers}
 
-    def limits(self, arch: str) -> object:
-        return lower_limits(self._cpp, {arch: _NPU_ARCHS[arch]})[arch]
+    @cached_property
+    def _declared(self) -> list[Component]:
+        return Survey(index_of(self._cpp, self._paths, self._npu_archs or _NPU_ARCHS), self._npu_archs).components()
+
+    @cached_property
+    def _reader(self) -> ExampleReader:
+        cmake = self._texts.get("examples/CMakeLists.txt", "")
+        return ExampleReader(self._cpp, self._npu_archs, self._declared, cmake)
+
+    def everything(self) -> dict[str, Any]:
+        others = (EXAMPLES, *(LIMITS_PREFIX + arch for arch in self.buffers))
+        return self.overview() | {section: self.section(section) for section in others}
+
+    def section(self, section: str, names: Collection[str] | None = None) -> object:
+        """The examples, or the limits of an architecture: those named, or all, and those of earlier calls."""
+        if section == EXAMPLES:
+            for name, folder in self._folders.items():
+                if name not in self._examples and (names is None or name in names):
+                    self._examples[name] = to_json(self._reader.read(folder))
+            return {"read": self._examples, "pending": [name for name in self._folders if name not in self._examples]}
+        arch = section.removeprefix(LIMITS_PREFIX)
+        if arch not in self._lowerings:
+            self._lowerings[arch] = Lowering(self._cpp, arch, _NPU_ARCHS[arch])
+        return self._lowerings[arch].section(names)
 
     def overview(self) -> dict[str, Any]:
-        """Every section but the limits."""
-        cpp, contents = self._cpp, self.sources.contents
-        paths = sorted((path for path in cpp.texts if not path.startswith(SHARED_BY_EXAMPLES)), key=_library_first)
-        npu_archs = {arch: _NPU_ARCHS[arch] for arch in self.buffers}
-
-        declared = Survey(index_of(cpp, paths, npu_archs or _NPU_ARCHS), npu_archs).components()
-        reader = ExampleReader(cpp, npu_archs, declared)
-        cmake = self._texts.get("examples/CMakeLists.txt", "")
-        examples = [reader.read(folder, cmake) for folder in in_order(self.sources.example_folders)]
-        components = sorted(_as_used(declared, examples, reader.blocks_by_policy), key=_library_first_component)
+        """Every section but the examples and the limits."""
+        cpp, contents, paths, declared = self._cpp, self.sources.contents, self._paths, self._declared
+        kernels = {component.name for component in declared if component.kind == "kernel"}
+        blockless = {component.name for component in declared if not component.implemented}
+        kernels_named = {}
+        for name, folder in self._folders.items():
+            named = self._reader.named(folder)
+            kernels_named[name] = sorted(named & kernels)
+            if named & blockless:  # the example may pair such a policy with a block
+                self.section(EXAMPLES, [name])
+        components = sorted(_as_used(declared, self._reader), key=_library_first_component)
 
         findings = _faults(self._unreadable, cpp, [path for path in paths if not example_folder(path)])
         unsized = [arch for arch, sizes in self._sizes.items() if sizes and arch not in self.buffers]
         findings += [_finding("warning", _NO_SIZES.fill(arch=arch)) for arch in unsized]
-        findings += [] if examples else [_finding("note", _NO_EXAMPLES)]
+        findings += [] if self._folders else [_finding("note", _NO_EXAMPLES)]
         return {
             "buffers": self.buffers,
             "components": to_json(components),
-            "examples": to_json(examples),
             "findings": findings,
             "headers": {header_name(path): blob_id(contents[path].replace(b"\r\n", b"\n"))[:12] for path in paths},
+            "kernels_named": kernels_named,
             "least_cann": least_cann(self._texts.get(README, "")),
         }
 
@@ -146,11 +174,10 @@ def _buffers(arch: str, units: Iterable[Unit]) -> Buffers | None:
     return Buffers(*map(size, Buffers._fields))
 
 
-def _as_used(
-    components: Sequence[Component], examples: Iterable[Example], blocks_by_policy: Mapping[str, Iterable[str]]
-) -> Iterator[Component]:
+def _as_used(components: Sequence[Component], reader: ExampleReader) -> Iterator[Component]:
     """What only the examples show: the architecture of their own kernels, and blocks that take any policy."""
-    archs = {example.folder: example.arch for example in examples}
+    homes = {example_folder(component.header) for component in components}
+    archs, blocks_by_policy = {home: reader.arch(home) for home in homes if home}, reader.blocks_by_policy
     places = {component.name: component.place for component in components if component.kind == "block"}
     for component in components:
         if arch := archs.get(example_folder(component.header) or ""):

@@ -50,7 +50,7 @@ ARCH_MISMATCH = Hazard(
 def _an_example_pairs(subject: Subject, field: str, name: str) -> bool:
     """The user's tree outranks our tables, which describe one release."""
     kernel = subject.choice.kernel
-    return any(e.kernels == (kernel,) and name in getattr(e, field) for e in subject.catalog.examples.values())
+    return any(e.kernels == (kernel,) and name in getattr(e, field) for e in subject.catalog.examples_using(kernel))
 
 
 @INCOMPATIBLE_COMPONENTS.check("kernel", "policy")

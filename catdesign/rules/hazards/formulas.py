@@ -149,7 +149,7 @@ def running_job(subject: Subject) -> Job | None:
 
 
 def _is_paired_by_an_example(subject: Subject, policy: str) -> bool:
-    examples = subject.catalog.examples.values()
+    examples = subject.catalog.examples_using(subject.choice.kernel)
     return any(e.kernels == (subject.choice.kernel,) and policy in e.epilogue_policies for e in examples)
 
 

@@ -65,21 +65,20 @@ def _headers_object(subject: Subject, *codes: str) -> bool:
 def tiles_fit_their_buffers(subject: Subject) -> Iterator[Finding]:
     if not _is_gemm_tile(subject) or _headers_object(subject, "tile-limits", "bias-limits", "mx-limits"):
         return
-    for budget in budgets(subject.plan, subject.policy, subject.values):
-        if budget.used > budget.capacity:
-            message = Text("{buffer}: {sum} = {used} of {capacity}.", "{buffer}：{sum} = {used}，容量只有 {capacity}。")
-            about = "l0" if budget.buffer in ("L0A", "L0B") else "l1"
-            yield (BIAS_LIMITS if budget.buffer == "BT" else TILE_LIMITS).finding(
-                message.fill(
-                    buffer=budget.buffer,
-                    sum=budget.arithmetic,
-                    used=size_text(budget.used),
-                    capacity=size_text(budget.capacity),
-                ),
-                Text("Shrink the {tile} tile.", "请减小 {tile} 切块。").fill(tile=about.upper()),
-                subject.place(subject.arch),
-                about,
-            )
+    for budget in budgets(subject.plan, subject.policy, subject.values, only_exceeded=True):
+        message = Text("{buffer}: {sum} = {used} of {capacity}.", "{buffer}：{sum} = {used}，容量只有 {capacity}。")
+        about = "l0" if budget.buffer in ("L0A", "L0B") else "l1"
+        yield (BIAS_LIMITS if budget.buffer == "BT" else TILE_LIMITS).finding(
+            message.fill(
+                buffer=budget.buffer,
+                sum=budget.arithmetic,
+                used=size_text(budget.used),
+                capacity=size_text(budget.capacity),
+            ),
+            Text("Shrink the {tile} tile.", "请减小 {tile} 切块。").fill(tile=about.upper()),
+            subject.place(subject.arch),
+            about,
+        )
 
 
 @TILE_LIMITS.check("l1")
