@@ -26,7 +26,7 @@ from catdesign.lint.reading import Document
 from catdesign.lint.reporting import Report, doubted, found, note
 from catdesign.lint.subjects import Case, cases
 from catdesign.lint.suppression import unsuppressed
-from catdesign.rules.checks import run_checks
+from catdesign.rules.checks import OWN_TILING_KINDS, run_checks
 from catdesign.rules.hazards.tiles import TILE_LIMITS
 
 MAX_BYTES = 2 << 20
@@ -52,7 +52,7 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
     findings = [*_document_findings(document, cited), *name_findings(document, path.name, has_checklist)]
     findings += checklist_findings(document, cited) if has_checklist else ()
     checked, lacking = _own_coverage(document, cited, has_checklist)
-    configurations = []
+    configurations, has_gemm_tile = [], False
     for branch in document.branches[:MAX_BRANCHES] or [Branch("", {})]:
         own = list(tensor_findings(document, branch))
         for case in cases(document, branch):
@@ -62,10 +62,11 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
             checked.update(report.checked)
             lacking.update(_lacking(report.skipped, case))
             configurations.append(_description(case))
+            has_gemm_tile |= bool(case.subject.choice.l1) and case.subject.problem.kind not in OWN_TILING_KINDS
         findings += map(doubted, own) if branch.is_passing else own
-    if not document.has_tile:  # some of its checks need none, and say nothing of the buffers
+    if not has_gemm_tile:  # some of its checks need none, and say nothing of the buffers
         checked.discard(TILE_LIMITS.code)
-        lacking[TILE_LIMITS.code] = _WORDS_FOR["l1"]
+        lacking[TILE_LIMITS.code] = "a matmul's L1 tile"
     findings += empty_examples(cited, case.subject)
     findings = [doubted(finding) if finding.line in document.passing_remarks else finding for finding in findings]
     lines = tuple(source.split("\n"))

@@ -194,8 +194,10 @@ def test_unknown_stage_counts_are_taken_at_their_least(errors, policy, k, is_err
     assert errors(written(bullets, design)) == ({"tile-limits"} if is_error else set())
 
 
-def test_attention_tiles_are_not_judged_as_a_gemms(errors):
-    assert not errors("- dtype: half\n- DispatchPolicy: `MmadAtlasA2MLAQK`\n- L1 / L0: 128x128x576")
+def test_attention_tiles_are_not_judged_as_a_gemms(lint):
+    report = lint("- dtype: half\n- DispatchPolicy: `MmadAtlasA2MLAQK`\n- L1 / L0: 128x128x576")
+    assert not report.findings
+    assert "tile-limits" in report.not_checked
 
 
 def test_an_overflow_needs_no_policy_or_dtype(errors):
