@@ -37,6 +37,11 @@ def loads(design: Design) -> list[Row]:
     return [(keys, *row) for row, keys in merged(design, facts)]
 
 
+def timings_intro(design: Design) -> Text:
+    is_estimated = any(branch.timing and branch.timing.error is not None for branch in design.branches)
+    return word("timings_intro" if is_estimated else "bounds_intro")
+
+
 def timings(design: Design) -> list[Row]:
     def facts(branch: Branch) -> Iterator[tuple[str | Text, ...]]:
         if timing := branch.timing:
@@ -102,7 +107,9 @@ def checklist(design: Design, handoff: Handoff) -> list[Row]:
         ),
         (
             "check_components",
-            all({part.role for part in branch.parts if part.choice} >= set(CORE_ROLES) for branch in branches),
+            all(
+                {part.role.split()[0] for part in branch.parts if part.choice} >= set(CORE_ROLES) for branch in branches
+            ),
             word("in_chapter", number=3),
         ),
         ("check_example", all(branch.choice.example and branch.reason.en for branch in branches), examples(design)),

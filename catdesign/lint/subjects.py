@@ -15,6 +15,7 @@ from catdesign.core.text import spelling_key
 from catdesign.lint.branches import Branch
 from catdesign.lint.conditions import region
 from catdesign.lint.facts import VOID
+from catdesign.lint.families import tile_shapes, with_fixed_sizes
 from catdesign.lint.reading import Document
 from catdesign.lint.tensors import Tensor
 from catdesign.lint.vocabulary import KIND_WORDS, says
@@ -49,7 +50,7 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         a = Operand(dtype, layout_a or Layout.ROW, _scale(document, branch, "a", row))
         b = Operand(row.get("b", dtype), layout_b or Layout.ROW, _scale(document, branch, "b", row))
         out = Operand(row.get("out", dtype.accumulator if dtype.is_integer else dtype))
-        bare = Problem(target, a, b, out, dims, kind, group=_group(document, branch))
+        bare = with_fixed_sizes(document, Problem(target, a, b, out, dims, kind, group=_group(document, branch)))
         problem = _with_formula(document, branch, bare, row)
         choice, has_stages = _choice(document, branch, row, target.arch)
         # Dense kernels have the same limits for both orders of ND, so there row-major can stand in.
@@ -66,6 +67,8 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         }
         missing = frozenset({*unknown, *unbounded, *(fact for fact, known in is_known.items() if not known)})
         choice = complete(problem or bare, choice, document.catalog)
+        if bare.conv:
+            choice = choice._replace(tile_shapes=tile_shapes(document))
         if branch.value("padding") == ():
             choice = choice._replace(padded=())
         yield Case(branch, Subject(problem or bare, choice, document.catalog, missing), is_sure)

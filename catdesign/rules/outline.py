@@ -27,7 +27,7 @@ _WORKSPACE = Text(
     "Request the key's user workspace, computed in 64 bits, plus the system workspace.",
     "申请本分支的用户 Workspace（按 64 位计算）与系统 Workspace 之和。",
 )
-_SECOND_LAUNCH = Text(
+SECOND_LAUNCH = Text(
     "The product goes to the workspace, and the second pass may start only when all of it is stored. "
     "Either make the pass an operator of its own on the same stream, as the estimate assumes, "
     "or run it in this entry on the vector cores, after a barrier over all cores.",
@@ -159,7 +159,7 @@ def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[
     yield _BUILD
     yield from by_keys(branches, [list(_instantiation(pick)) for pick in picks])
     if branches[0].choice.second_pass:
-        yield _SECOND_LAUNCH
+        yield SECOND_LAUNCH
     elif any(hop.destination in ("UB", "Workspace") for branch in filter(_uses_cube, branches) for hop in branch.path):
         yield _MIXED
     kernels = [pick.ranking.option.recipe.kernel for pick in picks]

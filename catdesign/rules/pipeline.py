@@ -10,7 +10,10 @@ from catdesign.rules.hazards.composition import missing_architecture
 from catdesign.rules.pins import resolve_pin
 
 # Modules with a `design(request, catalog)`. They are imported on demand, to keep start-up short.
-_DESIGNERS: dict[Kind, str] = {}
+_DESIGNERS: dict[Kind, str] = {
+    **dict.fromkeys(("attention", "mla"), "catdesign.rules.attention.designer"),
+    **dict.fromkeys(("conv2d", "conv3d"), "catdesign.rules.convolution.designer"),
+}
 _GEMM_DESIGNER = "catdesign.rules.gemm"
 
 

@@ -114,3 +114,8 @@ def decode(codes: Array, dtype: DType) -> Array:
 def rounded(values: Array, dtype: DType) -> Array:
     """The nearest values of a type, in float64."""
     return decode(encode(values, dtype), dtype).astype(np.float64)
+
+
+def exact_noise(random: "np.random.Generator", shape: tuple[int, ...]) -> Array:
+    """Multiples of 1/64 below 2, which every 16-bit float holds exactly."""
+    return np.asarray(random.integers(-127, 128, shape, np.int8) * np.float32(1 / 64))

@@ -51,6 +51,8 @@ def _is_about_the_document(finding: Finding, case: Case) -> bool:
 def _lines(about: str, case: Case, document: Document) -> Iterator[int]:
     facts = case.branch.facts
     yield from (facts[field].said.line for field in _FIELDS_ABOUT.get(about, (about,)) if field in facts)
+    if about.startswith(("attention.", "conv.")):
+        yield from (line.line for line in document.lines if line.text.startswith(about))
     if about == "formula" and document.formula:
         yield document.formula[1]
     name = about.removeprefix("inputs.").partition(".")[0]

@@ -1,0 +1,1 @@
+"""Forward convolution in two and three dimensions."""

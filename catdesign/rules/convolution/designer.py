@@ -1,0 +1,217 @@
+"""The designer of 2-D and 3-D convolution."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from catdesign.catalog.catalog import Catalog
+from catdesign.core.choice import parse_named
+from catdesign.core.design import Attribute, Branch, Design, Hop, Probe, Tensor, Timing, Trial, Verdict
+from catdesign.core.geometry import Swizzle, round_up
+from catdesign.core.problem import Conv, Request, Shape
+from catdesign.core.text import Text, sentences
+from catdesign.rules import outline
+from catdesign.rules.convolution import facts, tiles
+from catdesign.rules.convolution.formulas import Shares, bias_types, shares
+from catdesign.rules.fusion import contracts, notes
+from catdesign.rules.own_tiling import assembly, limits
+from catdesign.rules.own_tiling.choosing import check_extension, contest
+from catdesign.rules.own_tiling.rows import Case
+from catdesign.sim.convolution import C0, Job, execute
+from catdesign.sim.latency import roofline
+
+_NOMINAL = {"batch": 8, "cin": 64, "cout": 64, "d": 16, "h": 224, "w": 224}
+_USUAL_SWIZZLE = Swizzle(3, 0)
+_MOST_SIMULATED = 1 << 22  # elements of the input and the filter
+_SUMMARY = Text(
+    "A {axes}-D forward convolution with a {filter} filter on {soc}, of {operands} operands, with {out} output.",
+    "{soc} 上的 {axes} 维正向卷积，卷积核 {filter}，输入为 {operands}，输出为 {out}。",
+)
+_MEANINGS = {
+    "filter": Text("The filter's size along each axis.", "卷积核在各轴上的大小。"),
+    "stride": Text("The stride along each axis.", "各轴的步长。"),
+    "pad": Text("Zeros on each side of each axis.", "各轴每侧补零的个数。"),
+    "dilation": Text("The distance between filter taps along each axis.", "各轴的膨胀系数。"),
+}
+_PER_CHANNEL = Text(
+    "One value for each output channel, padded: it is read in groups of 16.",
+    "每个输出通道一个值；按 16 个一组读取，须补齐。",
+)
+_PER_OUTPUT = Text("One value for each output, in the output's format.", "与输出逐元素对应，格式同输出。")
+_SCALAR = Text("A scalar of the formula, used as {dtype}.", "公式中的标量，按 {dtype} 参与计算。")
+_BETWEEN = Text("The convolution's result, which the second pass reads.", "卷积的结果，供第二个 Kernel 读取。")
+_TAILS = Text(
+    "Tails: the ranged sizes are one past a whole tile or channel group.", "尾块：可变维度比整块或整通道组多一。"
+)
+
+
+def _input_size(conv: Conv, axis: int, outputs: int) -> int:
+    """The least size that gives so many outputs."""
+    reach = (conv.filter[axis] - 1) * conv.dilation[axis] + 1
+    return max((outputs - 1) * conv.stride[axis] + reach - 2 * conv.pad[axis], 1)
+
+
+def _ragged(case: Case, conv: Conv) -> dict[str, int]:
+    """A little more than one tile along each axis."""
+    tiling = tiles.tiling(case)
+    outputs = (tiling.height + 1, tiling.width + 1) if tiling.height else (2, tiling.width // 13 + 1, 13)
+    image = {name: _input_size(conv, axis, outputs[axis]) for axis, name in enumerate("dhw"[-len(outputs) :])}
+    return {"batch": 1, "cin": tiling.c1 * C0 + 1, "cout": tiling.cout + 1, **image}
+
+
+def _trial(case: Case, conv: Conv, split: Shares) -> Trial | None:
+    problem, ragged = case.problem, _ragged(case, conv)
+    image = tuple(ragged[name] for name in "dhw" if name in ragged)
+    cin, cout = (min(ragged[name], problem.dims[name].high or ragged[name]) for name in ("cin", "cout"))
+    padded = prod(size + 2 * pad for size, pad in zip(image, conv.pad, strict=True))
+    if round_up(cin, C0) * (padded + prod(conv.filter) * cout) > _MOST_SIMULATED:
+        return None
+    job = Job(conv, image, cin, cout, problem.a.dtype, problem.out.dtype, problem.formula, problem.inputs)
+    job = job._replace(bias=split.bias.name if split.bias else None, second_pass=split.second_pass)
+    return execute(job, tiles.tiling(case), case.catalog.buffers[case.row.arch])
+
+
+def _timing(case: Case, conv: Conv, shape: Shape) -> Timing:
+    """Of the convolution alone, with the channels as they are stored."""
+    cin, cout = (round_up(shape[name], C0) for name in ("cin", "cout"))
+    outputs, taps = case.value("outputs", shape), prod(conv.filter)
+    # A stride above the filter size leaves part of the input unread.
+    inputs = min(prod(shape.get(name, 1) for name in ("batch", *"dhw")), outputs // cout * taps) * cin
+    dtype = case.problem.a.dtype
+    moved = dtype.bytes_of(inputs + taps * cin * cout + outputs)
+    return roofline(case.problem.target.chip, outputs * taps * cin, dtype, moved, shape)
+
+
+def _with_second_pass(case: Case, split: Shares) -> Case:
+    """The result's way out of L0C, and the workspace that it may go through."""
+    row, layout = case.row, case.problem.out.layout.cpp
+    if not split.second_pass:
+        return case._replace(row=row._replace(path=(*row.path, Hop("out", "L0C", "GM", layout))))
+    loaded = [extra for extra in case.problem.inputs if extra.shape != "scalar" and extra != split.bias]
+    path = (
+        *(*row.path, Hop("C", "L0C", "Workspace", layout), Hop("C", "Workspace", "UB", layout)),
+        *(Hop(extra.name, "GM", "UB", layout if extra.shape == "MN" else "vector") for extra in loaded),
+        Hop("out", "UB", "GM", layout),
+    )
+    return case._replace(row=row._replace(path=path, workspace=f"2 * {row.terms['outputs']}", workspace_note=_BETWEEN))
+
+
+def _prepared(case: Case, split: Shares, request: Request) -> tuple[Case, Shape]:
+    """With everything that is compiled in, and the shape that its tiles were solved for."""
+    problem = case.problem
+    bias = split.bias.dtype if split.bias else bias_types(problem.a.dtype)[0]
+    case = _with_second_pass(case, split).with_values(
+        has_bias=bool(split.bias),
+        bias_element=bias.cpp,
+        bias_bytes=bias.bytes_of(1),
+        **(request.pin.swizzle or _USUAL_SWIZZLE)._asdict(),
+    )
+    largest = {
+        name: span.high or assembly.within(max([_NOMINAL[name], *(t.get(name, 0) for t in problem.typical)]), span)
+        for name, span in problem.dims.items()
+    }
+    return tiles.solved(case, largest), largest
+
+
+def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Request) -> Branch:
+    problem, conv = case.problem, case.problem.conv
+    assert conv is not None
+    shape = next((each for each in assembly.usual_shapes(problem, _NOMINAL) if limits.admits(case, each)), largest)
+    tails = {name: assembly.within(size, problem.dims[name]) for name, size in _ragged(case, conv).items()}
+    made = assembly.branch(case, variant, shape, largest, [Probe(tails, _TAILS)])
+    scheduler = next(parse_named(part.choice) for part in made.parts if part.role == "BlockScheduler")
+    choice = made.choice._replace(
+        tile_shapes=tuple(parse_named(part.choice) for part in made.parts if part.role.endswith("TileShape")),
+        dtype_c=problem.out.dtype,
+        layout_c=problem.out.layout,
+        dtype_bias=split.bias.dtype if split.bias else None,
+        bias_input=split.bias.name if split.bias else None,
+        scheduler=scheduler.name,
+        swizzle=Swizzle(*map(int, scheduler.args)),
+        second_pass=split.second_pass,
+        dtype_between=problem.out.dtype if split.second_pass else None,
+    )
+    tasks = case.value("tasks", shape)
+    made = made._replace(
+        choice=choice,
+        timing=_timing(case, conv, shape),
+        load=assembly.load(
+            case, shape, tasks, 1 - case.value("outputs", shape) / case.value("tasks * task_size", shape)
+        ),
+        trial=_trial(case, conv, split),
+    )
+    if not split.second_pass:
+        return made
+    return made._replace(
+        extension="second_op",
+        reason=sentences([made.reason, notes.second_launch(split.second_pass)]),
+        contracts=(contracts.for_second_launch(problem, choice, split.second_pass, request.op_name, case.catalog),),
+    )
+
+
+def _tensors(cases: Sequence[Case]) -> Iterator[Tensor]:
+    *operands, out = assembly.tensors(cases)
+    yield from operands
+    for extra in cases[0].problem.inputs:
+        dtypes, count = tuple(case.problem.input(extra.name).dtype for case in cases), len(cases)
+        if extra.shape == "MN":
+            yield out._replace(
+                name=extra.name, role="input", dtypes=dtypes, description=_PER_OUTPUT, in_place=extra.in_place
+            )
+        elif extra.shape == "N":
+            yield Tensor(
+                extra.name,
+                "input",
+                dtypes,
+                ("ND",) * count,
+                ("VectorLayout",) * count,
+                "[ceil(cout/16)*16]",
+                _PER_CHANNEL,
+            )
+    yield out
+
+
+def _attributes(case: Case, conv: Conv) -> Iterator[Attribute]:
+    for name in ("stride", "pad", "dilation"):
+        yield Attribute(name, "list_int", getattr(conv, name), _MEANINGS[name])
+    for extra in case.problem.inputs:
+        if extra.shape == "scalar":
+            kind = "int" if extra.dtype.is_integer else "float"
+            yield Attribute(extra.name, kind, None, _SCALAR.fill(dtype=extra.dtype))
+
+
+def design(request: Request, catalog: Catalog) -> Design:
+    first, conv = request.variants[0], request.variants[0].conv
+    assert conv is not None
+    made: list[tuple[Case, Branch]] = []
+    verdicts: list[Verdict] = []
+    for variant, problem in enumerate(request.variants):
+        cases = facts.cases(problem, catalog)
+        result = contest(cases, request.pin)
+        split = shares(result.fitting[0])
+        case, largest = _prepared(result.fitting[0], split, request)
+        if why := notes.second_launch(split.second_pass):
+            check_extension(request, "second_op", why, tiles.evidence(case))
+        made.append((case, _branch(case, variant, split, largest, request)))
+        verdicts += result.verdicts(cases, [case])
+    whole = assembly.design(request, made, verdicts)
+    between = [each.choice.dtype_between for _, each in made if each.choice.second_pass]
+    sizes = {name: list(getattr(conv, name)) for name in _MEANINGS}
+    return whole._replace(
+        summary=_SUMMARY.fill(
+            axes=len(conv.filter),
+            filter=" x ".join(map(str, conv.filter)),
+            soc=first.target.name,
+            operands=" / ".join(dict.fromkeys(str(problem.a.dtype) for problem in request.variants)),
+            out=" / ".join(dict.fromkeys(str(problem.out.dtype) for problem in request.variants)),
+        ),
+        mathematics=f"out = {first.formula}",
+        tensors=tuple(_tensors([case for case, _ in made])),
+        attributes=tuple(_attributes(made[0][0], conv)),
+        dimension_map=assembly.fixed_sizes("conv", sizes, _MEANINGS),
+        kernel_steps=(*whole.kernel_steps, *[outline.SECOND_LAUNCH] * bool(between)),
+        assumptions=tuple(
+            dict.fromkeys(
+                (*whole.assumptions, *(t for dtype in between for t in notes.assumptions(first, None, dtype)))
+            )
+        ),
+    )

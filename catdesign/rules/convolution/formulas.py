@@ -1,0 +1,51 @@
+"""Which part of a formula the kernel computes, and which is left to a second launch."""
+
+from typing import NamedTuple
+
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import PRODUCT, Node
+from catdesign.core.problem import Input
+from catdesign.core.text import Text
+from catdesign.rules.fusion import algebra, second_pass
+from catdesign.rules.fusion.programs import refusal
+from catdesign.rules.own_tiling.rows import Case
+
+_BIAS_TYPE = Text(
+    "With {operands} operands the cube cannot add a {bias} bias.", "输入为 {operands} 时，Cube 不支持 {bias} 的 Bias。"
+)
+_FLOAT_BIAS = Text("An fp32 bias is accepted: convert it once, offline.", "可改用 fp32 的 Bias：离线转换一次即可。")
+_IGNORED = Text("The formula does not depend on the convolution.", "公式的结果与卷积无关。")
+
+
+class Shares(NamedTuple):
+    bias: Input | None = None
+    second_pass: Node | None = None  # its product stands for the kernel's output
+
+
+def bias_types(operands: DType) -> tuple[DType, ...]:
+    """Those that the copy into the bias table takes, the example's first."""
+    return (DType.FP16, DType.FP32) if operands is DType.FP16 else (DType.FP32,)
+
+
+def _with_cube_bias(case: Case, formula: Node) -> Shares:
+    problem = case.problem
+    for extra in problem.inputs if problem.kind == "conv3d" else ():
+        rest = algebra.after_bias(formula, extra.name) if extra.shape == "N" else None
+        if rest and extra.dtype in bias_types(problem.a.dtype):
+            return Shares(extra, rest)
+        if rest and algebra.same(rest, PRODUCT):
+            message = _BIAS_TYPE.fill(operands=problem.a.dtype, bias=extra.dtype)
+            evidence = case.cite("gemm/tile/atlasa2/copy_l1_to_bt.hpp:31")
+            raise refusal("bias-limits", message, _FLOAT_BIAS, *evidence, about=f"inputs.{extra.name}.dtype")
+    return Shares(None, formula)
+
+
+def shares(case: Case) -> Shares:
+    """Raises Refusal if no exact contract can be written for the rest."""
+    problem = case.problem
+    second_pass.check_formula(problem)
+    formula = algebra.substitute(problem.formula, {"@": PRODUCT})
+    if algebra.same(formula, algebra.substitute(formula, {"@": algebra.number(0.0)})):
+        raise refusal("epilogue-ignored", _IGNORED, None)
+    bias, rest = _with_cube_bias(case, formula)
+    return Shares(bias, None if rest is None or algebra.same(rest, PRODUCT) else rest)

@@ -1,0 +1,129 @@
+"""Tiles solved for the filter, the stride and the dilation, against the true capacities.
+
+No measurement ranks them. Among those that fit, the one with the most multiplications for each byte loaded is taken.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+import numpy as np
+
+from catdesign.core.errors import Refusal
+from catdesign.core.expr import Value, variables
+from catdesign.core.findings import Finding
+from catdesign.core.geometry import MAX_DIMENSION, ceil_div
+from catdesign.core.problem import Shape
+from catdesign.core.text import Text
+from catdesign.rules.own_tiling import limits
+from catdesign.rules.own_tiling.rows import Case
+from catdesign.sim.convolution import C0, Tiling
+
+# Each choice is tried from its first value, and in two dimensions the first values are the example's.
+_FLAT = {
+    "l0a": (2, 1),
+    "tile_w": (12, 8, 6, 4, 2, 1),
+    "tile_h": range(8, 0, -1),
+    "tile_cout": (96, 80, 64, 48, 32, 16),
+    "map_c1": (8, 4, 2, 1),
+    "n0": (96, 80, 64, 48, 32, 16),
+}
+_DEEP_SIDES = (128, 64, 32, 16)
+_PARTS = {"parts_n": "batch", "parts_d": "do", "parts_c": "cout1", "parts_hw": "ho * wo"}
+_NO_FIT = Text(
+    "No tile fits this filter: even the smallest needs {used} bytes of {buffer}, which has {capacity}.",
+    "没有任何 Tile 能容纳该卷积核：最小的 Tile 也需要 {used} 字节 {buffer}，而其容量为 {capacity} 字节。",
+)
+_SMALLER = Text(
+    "Use a smaller filter or dilation. Where the stride equals the filter, reshape the input and use a matmul.",
+    "请减小卷积核或膨胀系数；步长等于卷积核大小时，可重排输入后改用矩阵乘。",
+)
+
+
+def _grid(options: Mapping[str, Sequence[int]]) -> dict[str, Value]:
+    return {
+        name: axis.ravel() for name, axis in zip(options, np.meshgrid(*options.values(), indexing="ij"), strict=True)
+    }
+
+
+def _fits(case: Case, shape: Shape) -> Value:
+    uses = {buffer: sum(case.value(term, shape) for term in terms) for buffer, terms in case.row.budgets.items()}
+    return np.logical_and.reduce([used <= limits.capacity(case, buffer) for buffer, used in uses.items()])
+
+
+def _best(case: Case, grid: Mapping[str, Value], allowed: Value, merit: Value) -> Case:
+    """Among equals, the first. If none is allowed, the last, which is the smallest."""
+    index = int(np.argmax(np.where(allowed, merit, -1))) if allowed.any() else -1
+    return case.with_values(**{name: int(values[index]) for name, values in grid.items()})
+
+
+def _flat(case: Case, shape: Shape) -> Case:
+    grid = _grid(_FLAT)
+    grid |= {"l0b": grid["l0a"], "filter_c1": grid["map_c1"]}
+    case = case.with_values(l1a=2, l1b=2, k0=C0)
+    area, cout = grid["tile_h"] * grid["tile_w"], grid["tile_cout"]
+    allowed = _fits(case.with_values(**grid), shape) & (grid["n0"] <= cout)
+    allowed &= cout < (case.problem.dims["cout"].high or MAX_DIMENSION) + C0
+    case = _best(case, grid, allowed, 1000 * grid["l0a"] + area * cout / (area + cout))
+    # A small filter leaves room for several channel groups in one multiplication.
+    taps = case.value("16 * kh * kw")
+    longer = (case.with_values(k0=taps * groups) for groups in (8, 4, 2) if groups <= case.values["map_c1"])
+    return next((option for option in longer if _fits(option, shape)), case)
+
+
+def _parts(case: Case, shape: Shape) -> Case:
+    """The cut of the output that gives the busiest core least to do."""
+    cores, dims = case.value("cores"), case.problem.dims
+    sizes = {name: case.value(axis, shape) for name, axis in _PARTS.items()}
+
+    def counts(name: str) -> list[int]:
+        if not all(dims[dim].is_fixed for dim in variables(case.expression(_PARTS[name])) & dims.keys()):
+            return [1, 2]
+        size = sizes[name]
+        return [count for count in range(1, min(size, cores) + 1) if (count - 1) * ceil_div(size, count) < size]
+
+    grid = _grid({name: counts(name) for name in _PARTS})
+    tasks = case.with_values(**grid).value("tasks", shape)
+    batch, depth, groups, plane = (-(-sizes[name] // grid[name]) for name in _PARTS)
+    tiles = -(-groups * C0 // case.values["tile_cout"]) * -(-plane // case.values["tile_m"])
+    steps = -(-tasks // cores) * batch * depth * tiles
+    return _best(case, grid, tasks > 0, 1 / (steps + tasks / (tasks.max() + 1)))
+
+
+def _deep(case: Case, shape: Shape) -> Case:
+    taps, dims = case.value("kh * kw"), case.problem.dims
+    steps = [C0 * count for count in range(min(taps, 64), 0, -1) if taps % count == 0]
+    grid = _grid({"tile_m": _DEEP_SIDES, "tile_cout": _DEEP_SIDES, "k0": steps})
+    rows, cout = grid["tile_m"], grid["tile_cout"]
+    case = case.with_values(l1_size=limits.capacity(case, "L1"))
+    allowed = (cout < dims["cout"].low + C0) & (rows < 2 * max(case.value("ho * wo", shape), C0))
+    # Narrow images put more rows under a tile, so both ends of W are tried.
+    for h, w in product((shape["h"], dims["h"].high or 1 << 30), (shape["w"], dims["w"].low)):
+        allowed &= _fits(case.with_values(**grid), {**shape, "h": h, "w": w})
+    return _parts(_best(case, grid, allowed, rows * cout / (rows + cout)), shape)
+
+
+def solved(case: Case, largest: Shape) -> Case:
+    """With its tiles among the values. Raises Refusal if no tile fits."""
+    case = (_flat if case.problem.kind == "conv2d" else _deep)(case, largest)
+    errors = [found for found in limits.findings(case) if found.severity == "error"]
+    errors += [
+        Finding("conv-fit", "error", _NO_FIT.fill(**budget._asdict()), _SMALLER, evidence(case), "conv.filter")
+        for budget in limits.budgets(case, largest)
+        if budget.used > budget.capacity
+    ]
+    if errors:
+        raise Refusal(errors[0])
+    return case
+
+
+def evidence(case: Case) -> tuple[str, ...]:
+    kernel = case.catalog.find(case.row.kernel)
+    return (f"{kernel.header}:{kernel.member_lines.get('CanImplement', kernel.line)}",) if kernel else ()
+
+
+def tiling(case: Case) -> Tiling:
+    values = case.values
+    if case.problem.kind == "conv3d":
+        return Tiling(0, values["tile_m"], values["tile_cout"], 1, values["k0"], values["tile_cout"], 1, 2)
+    sides = (values[name] for name in ("tile_h", "tile_w", "tile_cout", "map_c1"))
+    return Tiling(*sides, *(case.value(name) for name in ("k_step", "n0", "l1a", "l0a")))

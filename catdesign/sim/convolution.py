@@ -1,0 +1,200 @@
+"""Convolution as its kernels compute it: a window of the input in L1, unfolded into L0A, and summed in L0C."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from catdesign.core.chips import Buffers
+from catdesign.core.design import Trial
+from catdesign.core.dtypes import DType
+from catdesign.core.formula import PRODUCT, Node
+from catdesign.core.geometry import round_up
+from catdesign.core.layouts import Layout
+from catdesign.core.problem import Conv, Input
+from catdesign.sim.comparison import Comparison
+from catdesign.sim.formulas import evaluate, rounding_bound
+from catdesign.sim.layouts import geometry
+from catdesign.sim.memory import Matrix, Memory, Overrun
+from catdesign.sim.numbers import Array, code_type, decode, encode, exact_noise, largest, rounded, roundoff
+
+C0 = 16
+_FP16_LEAST = 2.0**-24
+
+
+class Tiling(NamedTuple):
+    """A tile is `height` x `width` outputs. With a height of 0 it is a run of `width`, and L1 holds whole rows."""
+
+    height: int
+    width: int
+    cout: int
+    c1: int  # channel groups in L1
+    k0: int  # of one multiplication
+    n0: int
+    l1_stages: int
+    l0_stages: int
+
+
+class Job(NamedTuple):
+    """Sizes go depth, height, width. A 2-D convolution has no depth."""
+
+    conv: Conv
+    image: tuple[int, ...]
+    cin: int
+    cout: int
+    dtype: DType
+    out: DType
+    formula: Node = PRODUCT
+    inputs: tuple[Input, ...] = ()
+    bias: str | None = None  # the input that the cube adds
+    second_pass: Node | None = None
+
+
+def output_sizes(conv: Conv, image: tuple[int, ...]) -> tuple[int, ...]:
+    axes = zip(image, conv.filter, conv.stride, conv.pad, conv.dilation, strict=True)
+    return tuple((size + 2 * pad - (taps - 1) * gap - 1) // stride + 1 for size, taps, stride, pad, gap in axes)
+
+
+def _in_three_dimensions(job: Job) -> Job:
+    if len(job.image) == 3:
+        return job
+    conv = job.conv
+    deep = Conv((1, *conv.filter), (1, *conv.stride), (0, *conv.pad), (1, *conv.dilation))
+    return job._replace(conv=deep, image=(1, *job.image))
+
+
+class _Ring:
+    """The stages of one buffer. What does not fit raises Overrun."""
+
+    def __init__(self, memory: Memory, start: int, size: int, stages: int, dtype: DType) -> None:
+        self._memory, self._dtype, self._turn = memory, dtype, 0
+        self._addresses = [start + size * stage for stage in range(stages)]
+        self.end = start + size * stages
+
+    def through(self, codes: Array) -> Array:
+        self._turn += 1
+        shape = geometry(Layout.ROW, 1, codes.size, self._dtype.bits)
+        stage = Matrix(self._memory, self._addresses[-self._turn % len(self._addresses)], shape, self._dtype)
+        stage.pack(0, 0, codes.reshape(1, -1))
+        return stage.unpack(0, 0, 1, codes.size).reshape(codes.shape)
+
+
+def _tiles(tiling: Tiling, height: int, width: int) -> Iterator[Array]:
+    """The positions of each tile's outputs in a plane."""
+    plane = np.arange(height * width).reshape((height, width) if tiling.height else (1, -1))
+    for top, left in product(range(0, len(plane), tiling.height or 1), range(0, plane.shape[1], tiling.width)):
+        yield plane[top : top + (tiling.height or 1), left : left + tiling.width].ravel()
+
+
+class _Core:
+    def __init__(self, job: Job, tiling: Tiling, buffers: Buffers) -> None:
+        self.job, self.tiling = job, tiling
+        conv, dtype, l1 = job.conv, job.dtype, Memory("L1", buffers.l1)
+        self.sizes = output_sizes(conv, job.image)
+        outputs = (tiling.height or tiling.width // self.sizes[2] + 2, tiling.width)
+        spans = [
+            (n - 1) * conv.stride[i] + (conv.filter[i] - 1) * conv.dilation[i] + 1 for i, n in enumerate(outputs, 1)
+        ]
+        window = prod(spans) if tiling.height else min(spans[0], job.image[1]) * job.image[2]
+        group = dtype.bytes_of(tiling.c1 * C0)
+        self.l1a = _Ring(l1, 0, group * window, tiling.l1_stages, dtype)
+        self.l1b = _Ring(l1, self.l1a.end, group * prod(conv.filter[1:]) * tiling.cout, tiling.l1_stages, dtype)
+        self.l0a, self.l0b = (
+            _Ring(Memory(name, size), 0, size // tiling.l0_stages, tiling.l0_stages, dtype)
+            for name, size in (("L0A", buffers.l0a), ("L0B", buffers.l0b))
+        )
+        self.l0c = _Ring(Memory("L0C", buffers.l0c), 0, buffers.l0c, 1, DType.FP32)
+
+    def _unfolded(self, plane: Array, positions: Array) -> Array:
+        """[outputs, channel groups x taps x C0], from the part of the plane that L1 holds. Padding reads as zero."""
+        conv, (_, height, width, _) = self.job.conv, plane.shape
+        ys, xs = (
+            start[:, None] * conv.stride[axis] - conv.pad[axis] + np.arange(conv.filter[axis]) * conv.dilation[axis]
+            for axis, start in enumerate(np.divmod(positions, self.sizes[2]), 1)
+        )
+        top, bottom = np.clip((ys.min(), ys.max()), 0, height - 1)
+        left, right = np.clip((xs.min(), xs.max()), 0, width - 1) if self.tiling.height else (0, width - 1)
+        held = self.l1a.through(plane[:, top : bottom + 1, left : right + 1])
+        taps = held[:, np.clip(ys, top, bottom)[:, :, None] - top, np.clip(xs, left, right)[:, None] - left]
+        inside = ((ys >= 0) & (ys < height))[:, :, None] & ((xs >= 0) & (xs < width))[:, None]
+        unfolded = np.zeros((round_up(len(positions), C0), taps[:, 0].size), plane.dtype)
+        unfolded[: len(positions)] = (taps * inside[..., None]).swapaxes(0, 1).reshape(len(positions), -1)
+        return unfolded
+
+    def tile(self, image: Array, weights: Array, bias: Array, depth: int, positions: Array) -> Array:
+        """`image` is [D, C1, H, W, C0] and `weights` [Kd, C1, Kh, Kw, this tile's Cout, C0], both as codes."""
+        conv, tiling, dtype = self.job.conv, self.tiling, self.job.dtype
+        start = np.tile(bias.astype(np.float32), (round_up(len(positions), C0), 1))
+        sums = self.l0c.through(start.view(code_type(DType.FP32))).view(np.float32)
+        for tap, first in product(range(conv.filter[0]), range(0, image.shape[1], tiling.c1)):
+            source = depth * conv.stride[0] - conv.pad[0] + tap * conv.dilation[0]
+            if not 0 <= source < len(image):
+                continue
+            a = self._unfolded(image[source, first : first + tiling.c1], positions)
+            b = np.moveaxis(self.l1b.through(weights[tap, first : first + tiling.c1]), 3, 0).reshape(len(bias), -1)
+            for k in range(0, a.shape[1], tiling.k0):
+                left = decode(self.l0a.through(a[:, k : k + tiling.k0]), dtype)
+                for n in range(0, len(b), tiling.n0):
+                    right = decode(self.l0b.through(b[n : n + tiling.n0, k : k + tiling.k0]), dtype)
+                    sums[:, n : n + tiling.n0] += left @ right.T
+        return sums[: len(positions)]
+
+
+def _run(job: Job, tiling: Tiling, buffers: Buffers, image: Array, weights: Array, bias: Array) -> Array:
+    """[outputs, Cout]. The operands are first packed into channel groups, with zeros in the channels that are added."""
+    cin, cout, core = round_up(job.cin, C0), round_up(job.cout, C0), _Core(job, tiling, buffers)
+    image = np.pad(encode(image, job.dtype), [(0, 0)] * 3 + [(0, cin - job.cin)])
+    weights = np.pad(encode(weights, job.dtype), [(0, 0)] * 3 + [(0, cin - job.cin), (0, cout - job.cout)])
+    image = image.reshape(*job.image, -1, C0).transpose(0, 3, 1, 2, 4)
+    weights = weights.reshape(*job.conv.filter, -1, C0, cout).transpose(0, 3, 1, 2, 5, 4)
+    bias, (depth, height, width) = np.pad(bias, (0, cout - job.cout)), core.sizes
+    out = np.zeros((depth, height * width, cout))
+    for plane, positions, first in product(range(depth), _tiles(tiling, height, width), range(0, cout, tiling.cout)):
+        channels = slice(first, first + tiling.cout)
+        out[plane, positions, channels] = core.tile(image, weights[..., channels, :], bias[channels], plane, positions)
+    return rounded(out.reshape(-1, cout)[:, : job.cout], job.out)
+
+
+def _reference(conv: Conv, image: Array, weights: Array) -> Array:
+    """[outputs, Cout] in float64, one tap of the filter at a time."""
+    sizes = output_sizes(conv, image.shape[:3])
+    padded = np.pad(image.astype(float), [*((pad, pad) for pad in conv.pad), (0, 0)])
+    out = np.zeros((prod(sizes), weights.shape[-1]))
+    for tap in np.ndindex(*conv.filter):
+        axes = zip(tap, conv.dilation, conv.stride, sizes, strict=True)
+        seen = padded[tuple(slice(at * gap, at * gap + count * stride, stride) for at, gap, stride, count in axes)]
+        out += seen.reshape(len(out), -1) @ weights[tap].astype(float)
+    return out
+
+
+@lru_cache(maxsize=32)
+def execute(job: Job, tiling: Tiling, buffers: Buffers) -> Trial:
+    """One image."""
+    shape = {"batch": 1, "cin": job.cin, "cout": job.cout} | dict(zip("dhw"[-len(job.image) :], job.image, strict=True))
+    job, random = _in_three_dimensions(job), np.random.default_rng(0)
+    terms, outputs = job.cin * prod(job.conv.filter), prod(output_sizes(job.conv, job.image))
+
+    image = exact_noise(random, (*job.image, job.cin))
+    weights = exact_noise(random, (*job.conv.filter, job.cin, job.cout)) / np.float32(1 << terms.bit_length() // 2)
+    extents = {"MN": (outputs, job.cout), "N": (1, job.cout), "scalar": (1, 1)}
+    inputs = {extra.name: rounded(exact_noise(random, extents[extra.shape]), extra.dtype) for extra in job.inputs}
+    comparison = Comparison(job.out, terms)
+    tolerance = comparison.tolerance.relative
+    with np.errstate(all="ignore"):  # overflow and NaN are results here
+        try:
+            got = _run(job, tiling, buffers, image, weights, inputs[job.bias][0] if job.bias else np.zeros(job.cout))
+        except Overrun as overrun:
+            return Trial(shape, 1, False, float("inf"), tolerance, (overrun.note,))
+        if job.second_pass:
+            got = rounded(evaluate(job.second_pass, got, inputs), job.out)
+        exact = _reference(job.conv, image, weights)
+        least = _FP16_LEAST if job.out is DType.FP16 else 0.0
+
+        def bound() -> Array:
+            return rounding_bound(job.formula, exact, inputs, roundoff(job.out), least, largest(job.out))[1]
+
+        comparison.add(got, evaluate(job.formula, exact, inputs), bound)
+    return Trial(shape, 1, not comparison.wrong, comparison.max_error, tolerance, tuple(comparison.notes()))
