@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import sys
 from typing import Annotated
 
 import typer
@@ -12,13 +11,13 @@ from catdesign import __version__
 from catdesign.cli.calibrate import calibrate
 from catdesign.cli.catalog import commands as catalog_commands
 from catdesign.cli.explain import explain
+from catdesign.cli.failures import failures_reported
 from catdesign.cli.layout import layout
 from catdesign.cli.lint import lint
 from catdesign.cli.new import new
 from catdesign.cli.schema import schema
 from catdesign.cli.sim import sim
 from catdesign.cli.tune import tune
-from catdesign.core.errors import InputError, Refusal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new)
@@ -53,15 +52,10 @@ def _root(
 def main() -> None:
     # Our matrices are small: a pool of BLAS threads costs more to start and to keep spinning than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Most objects live as long as the command, so collecting often, or at exit, only costs a sixth of its time.
-    gc.set_threshold(100_000)
+    # Looking for pydantic's plugins means reading the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Modules and scanned facts live as long as the process, so frequent collections, and the last, find little.
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    try:
-        app()
-    except InputError as error:
-        typer.echo(f"error: {error}", err=True)
-        sys.exit(2)
-    except Refusal as refusal:
-        for finding in refusal.findings:
-            typer.echo(f"{finding.severity}[{finding.code}]: {finding.full_text().en}", err=True)
-        sys.exit(1)
+    with failures_reported():
+        app(help_option_names=["-h", "--help"])

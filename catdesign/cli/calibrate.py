@@ -28,11 +28,12 @@ def calibrate(
     """Fit the latency model to your own measurements."""
     from catdesign.cli.output import print_json
     from catdesign.cli.source import open_catalog
-    from catdesign.core.files import write_atomically
+    from catdesign.core.files import home_expanded, write_atomically
     from catdesign.core.profile import profile_text
     from catdesign.rules import calibration
     from catdesign.rules.measurements import read_measurements
 
+    out = home_expanded(out)
     _check_destination(out, files, force)
     catalog = open_catalog(catlass, ref, include, output_format.value)
     defaults = {name: str(value) for name, value in (("soc", soc), ("cores", cores)) if value is not None}

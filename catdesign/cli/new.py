@@ -17,6 +17,10 @@ class Lang(str, Enum):
     ZH = "zh"
 
 
+def _is_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
 def new(
     more_answers: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="More answer files.")] = None,
     answers: Annotated[
@@ -48,19 +52,22 @@ def new(
     """Design operators from answer files or flags. On a terminal, ask for what is missing."""
     from catdesign.cli import new_report
     from catdesign.cli.new_batch import Run, answer_files
+    from catdesign.core.files import home_expanded
 
     paths = answer_files([*(answers or ()), *(more_answers or ())])
     if op_name and len(paths) > 1:
         raise InputError("--op-name names one operator. Give one answer file with it.")
     flags = {"op_name": op_name, "soc": soc, "lang": lang and lang.value}
+    places = [("out", out), ("catlass", catlass), ("ref", ref), *(("include", folder) for folder in include or ())]
     run = Run(
         catalog=open_catalog(catlass, ref, include, output_format),
         settings=[*(settings or ()), *(f"{key}={value}" for key, value in flags.items() if value is not None)],
         start=start,
-        out=out,
+        out=out and home_expanded(out),
         check=check,
         force=force,
-        may_ask=output_format is Format.TEXT and not check and sys.stdin.isatty() and sys.stdout.isatty(),
+        may_ask=output_format is Format.TEXT and not check and _is_terminal(),
+        options=[f"--{name}={value}" for name, value in places if value is not None],
     )
     outcomes = run.outcomes(paths)
     if output_format is Format.JSON:

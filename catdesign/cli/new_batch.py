@@ -1,5 +1,6 @@
 """The work of `catdesign new`: each answer file to its outcome. One bad file does not stop the others."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -7,7 +8,9 @@ from typing import Literal, NamedTuple
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.design import Design
 from catdesign.core.errors import InputError, Refusal
+from catdesign.core.files import home_expanded
 from catdesign.core.findings import Finding
+from catdesign.core.profile import FORMAT as PROFILE_FORMAT
 from catdesign.core.text import neutral
 from catdesign.document.delivery import Change, apply_changes, plan_changes
 from catdesign.document.names import file_names
@@ -16,7 +19,7 @@ from catdesign.request.answers import Answers, read_answers, to_request
 from catdesign.rules import pipeline
 
 ANSWER_SUFFIXES = (".yaml", ".yml", ".json")
-Result = Literal["written", "up to date", "out of date", "left alone", "refused", "unusable"]
+Result = Literal["written", "up to date", "out of date", "left alone", "refused", "unusable", "failed"]
 EXIT_STATUS: dict[Result, int] = {
     "written": 0,
     "up to date": 0,
@@ -24,10 +27,14 @@ EXIT_STATUS: dict[Result, int] = {
     "left alone": 1,
     "refused": 1,
     "unusable": 2,
+    "failed": 2,
 }
+# Text near the start of a prototype, of the answer file's schema and of a latency profile.
+_NOT_ANSWERS = (b'"input_desc"', b'"$defs"', PROFILE_FORMAT.encode() + b'"')
 # Why a file was left alone, and what to do about it.
 _PROTECTED = {
     "edited": ("was edited after catdesign wrote it", "Keep your text in a chapter's notes, or in another file"),
+    "unreadable": ("cannot be read as text", "Save it as UTF-8 and check its permissions, or move it away"),
     "foreign": ("was not written by catdesign", "Move it away, or choose another folder with --out"),
     "newer": ("was written by a newer catdesign", "Upgrade catdesign"),
 }
@@ -41,12 +48,13 @@ class Outcome(NamedTuple):
     design: Design | None = None
     folder: Path = Path()
     changes: Sequence[Change] = ()
+    backups: Sequence[Path] = ()  # copies of replaced files whose notes found no place
 
 
 def answer_files(given: Sequence[Path]) -> list[Path]:
     """A file that is named twice is read once."""
-    files = [file for path in given for file in (_folder_files(path) if path.is_dir() else [path])]
-    return list({file.resolve(): file for file in files}.values())
+    files = [file for path in map(home_expanded, given) for file in (_folder_files(path) if path.is_dir() else [path])]
+    return list({os.path.realpath(file): file for file in files}.values())
 
 
 def _folder_files(folder: Path) -> list[Path]:
@@ -68,7 +76,8 @@ def _is_project_file(path: Path) -> bool:
     """The JSON files that stand beside an answer file in an operator's project."""
     try:
         with path.open("rb") as file:
-            return path.name == "CMakePresets.json" or (path.suffix == ".json" and b'"input_desc"' in file.read(4096))
+            start = file.read(4096) if path.suffix == ".json" else b""
+        return path.name == "CMakePresets.json" or any(mark in start for mark in _NOT_ANSWERS)
     except OSError:
         return False  # reading it as answers names the fault
 
@@ -81,6 +90,7 @@ class Run(NamedTuple):
     check: bool
     force: bool
     may_ask: bool
+    options: Sequence[str]  # those that an interrupted interview must be given again
 
     def outcomes(self, paths: Sequence[Path]) -> Iterator[Outcome]:
         # A bad flag is one fault of the call, not one for each file.
@@ -103,8 +113,11 @@ class Run(NamedTuple):
     def _read(self, path: Path | None) -> Answers | Outcome:
         try:
             answers = (read_answers(path) if path else Answers()).with_settings(self.settings)
+            _ = answers.file  # validated here, where a failure costs only this file
         except InputError as error:
             return _unusable(path, None, error)
+        except Exception as error:
+            return _failed(path, None, error)
         if self.start is None:
             return answers
         from catdesign.interview.starts import starting_answers
@@ -116,7 +129,7 @@ class Run(NamedTuple):
             if may_ask and not answers.is_complete:
                 from catdesign.interview.session import run_interview
 
-                design = run_interview(answers, self.catalog, self.out, force=self.force)
+                design = run_interview(answers, self.catalog, self.out, self.force, self.options)
             else:
                 design = pipeline.design(to_request(answers), self.catalog)
             return self._deliver(answers.path, design)
@@ -124,12 +137,14 @@ class Run(NamedTuple):
             return Outcome(answers.path, answers.op_name, "refused", refusal.findings)
         except InputError as error:
             return _unusable(answers.path, answers.op_name, error)
+        except Exception as error:
+            return _failed(answers.path, answers.op_name, error)
 
     def _deliver(self, source: Path | None, design: Design) -> Outcome:
         op_name = design.request.op_name
         files = render_files(design)
         try:
-            folder = self.out or Path(design.request.project_dir).expanduser()
+            folder = self.out or home_expanded(design.request.project_dir)
             changes = plan_changes(folder, file_names(op_name), files)
             pending = [change for change in changes if change.action != "keep"]
             if source and any(change.path.resolve() == source.resolve() for change in pending):
@@ -140,7 +155,7 @@ class Run(NamedTuple):
                 return outcome._replace(result="out of date", errors=(_staleness(pending), *protected))
             if protected and not self.force:
                 return outcome._replace(result="left alone", errors=protected)
-            apply_changes(pending)
+            outcome = outcome._replace(backups=apply_changes(pending))
         except (OSError, RuntimeError, ValueError) as error:
             raise InputError(
                 f"the files of {op_name} cannot be written: {error}. Check the folder or --out."
@@ -149,7 +164,16 @@ class Run(NamedTuple):
 
 
 def _unusable(source: Path | None, op_name: str | None, error: InputError) -> Outcome:
-    return Outcome(source, op_name, "unusable", (Finding("bad-input", "error", neutral(str(error)), line=error.line),))
+    return Outcome(source, op_name, "unusable", (error.finding,))
+
+
+def _failed(source: Path | None, op_name: str | None, error: Exception) -> Outcome:
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    cause = f"catdesign failed on {source or 'these answers'}: {error!r} at {Path(frame.filename).name}:{frame.lineno}."
+    fix = neutral("This is a bug in catdesign. Please report it, with the answers.")
+    return Outcome(source, op_name, "failed", (Finding("internal-error", "error", neutral(cause), fix),))
 
 
 def _protection(change: Change) -> Finding:

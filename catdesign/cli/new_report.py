@@ -9,8 +9,8 @@ from catdesign.cli.new_batch import EXIT_STATUS, Outcome, Result, Run
 from catdesign.cli.output import print_json
 from catdesign.core.design import Design
 from catdesign.core.findings import Finding
+from catdesign.core.text import printable
 from catdesign.document.export import design_json
-from catdesign.document.markdown import printable
 from catdesign.document.names import file_names
 from catdesign.document.wording import estimate_label, shape_label, word
 
@@ -23,7 +23,7 @@ def print_entries(outcomes: Iterable[Outcome], run: Run) -> int:
     for outcome in outcomes:
         entries.append(_entry(outcome, run))
         status = max(status, EXIT_STATUS[outcome.result])
-        if outcome.result == "unusable":
+        if EXIT_STATUS[outcome.result] == 2:
             _print_findings(outcome.errors)
     print_json(entries)
     return status
@@ -39,6 +39,7 @@ def _entry(outcome: Outcome, run: Run) -> dict[str, object]:
         "answers": outcome.source and str(outcome.source),
         "document": design and str(outcome.folder / file_names(design.request.op_name).document),
         "files": [{"path": str(change.path), "action": change.action} for change in outcome.changes if design],
+        "backups": list(map(str, outcome.backups)),
         "difference": _difference(outcome),
         "catlass": run.catalog.provenance._asdict(),
         "extension": None,
@@ -64,10 +65,12 @@ def print_progress(outcomes: Iterable[Outcome], count: int, run: Run) -> int:
         if count > 1:
             place = f" in {outcome.folder}" if outcome.design else ""
             typer.echo(f"[{number}/{count}] {name}: {result}{printable(place)}")
-        elif outcome.result != "unusable":
+        elif EXIT_STATUS[outcome.result] < 2:
             typer.echo(f"{name}: {result}")
             if outcome.design and not run.check and not outcome.errors:
                 _print_summary(outcome.design, outcome)
+        for backup in outcome.backups:
+            _print_lines(f"Not every note found a place in the new file. The old file is kept as {backup}.")
         if difference := _difference(outcome):
             _print_lines(difference)
         warnings = (f for f in outcome.design.findings if f.severity == "warning") if outcome.design else ()

@@ -104,6 +104,7 @@ def tune(
     ] = TuneFormat.TEXT,
 ) -> None:
     """Rank every legal configuration for one shape of a request."""
+    from catdesign.core.files import home_expanded
     from catdesign.document.export import choice_json
     from catdesign.document.tuner_config import kernel_type, tuner_config
     from catdesign.request.answers import load_request
@@ -114,7 +115,7 @@ def tune(
 
     catalog = open_catalog(catlass, ref, include, output_format.value)
     try:
-        request = checked_request(load_request(answers), catalog)
+        request = checked_request(load_request(home_expanded(answers)), catalog)
         if variant >= len(request.variants):
             raise InputError(f"has {len(request.variants)} variant(s); give a --variant below that.", answers)
         problem = request.variants[variant]
@@ -128,9 +129,10 @@ def tune(
         else:
             ranked = tuning.tune(problem, shape, request, catalog, top)
     except Refusal as refusal:
-        if output_format is TuneFormat.JSON:
-            print_json({"candidates": 0, "top": [], "findings": [finding.as_json() for finding in refusal.findings]})
-        raise
+        if output_format is not TuneFormat.JSON:
+            raise
+        print_json({"candidates": 0, "top": [], "findings": [finding.as_json() for finding in refusal.findings]})
+        raise typer.Exit(1) from None
     best = timing(plan_for(ranked.problem, ranked.top[0].choice, catalog), shape, request.calibration)
     if output_format is TuneFormat.JSON:
         listed = [choice_json(choice) | {"time_us": time, "example_default": flag} for choice, time, flag in ranked.top]

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from catdesign.core.errors import Refusal
+from catdesign.core.errors import BadValue, Refusal
 from catdesign.core.findings import Finding
-from catdesign.core.text import Text, nearest, spelling_key
+from catdesign.core.text import Text, did_you_mean, nearest, spelling_key
 
 
 class Buffers(NamedTuple):
@@ -79,7 +79,7 @@ def all_chips() -> dict[str, Chip]:
 
 
 def _key(spelling: str) -> str:
-    return re.sub(r"^(huawei|arch|昇腾|ascend|atlas|dav)+", "", spelling_key(spelling))
+    return re.sub(r"^(huawei|arch|昇腾|ascend|atlas|dav)+|(训练|推理)?系列(产品)?$", "", spelling_key(spelling))
 
 
 _FAMILY_SPELLINGS = {
@@ -117,7 +117,10 @@ def find_target(spelling: str, cores: int | None = None) -> Target | None:
     if cores is None:
         return Target(name, chip, tuple(sorted({member.cube_cores for member in members})))
     if not 1 <= cores <= chip.cube_cores:
-        raise ValueError(f"{name} has at most {chip.cube_cores} cube cores; give 1 to {chip.cube_cores}, not {cores}")
+        raise BadValue(
+            f"{name} has at most {chip.cube_cores} cube cores; give 1 to {chip.cube_cores}, not {cores}",
+            f"{name} 最多有 {chip.cube_cores} 个 Cube 核；应为 1 至 {chip.cube_cores}，而不是 {cores}",
+        )
     return Target(name, chip._replace(cube_cores=cores), (cores,))
 
 
@@ -133,6 +136,8 @@ def parse_target(spelling: str, cores: int | None = None) -> Target:
             "支持的芯片为 Atlas A2（Ascend910B1 至 B4）、Atlas A3（Ascend910_93xx）和 Ascend950。",
         )
         raise Refusal(Finding("arch-mismatch", "error", cause.fill(soc=spelling), fix, about="soc"))
-    names = [name for name, _ in _chips_by_spelling().values()]
-    hint = "".join(f" (did you mean {name}?)" for name in nearest("ascend" + _key(spelling), names))
-    raise ValueError(f"'{spelling}' is not a chip{hint}; give one such as Ascend910B3, or AtlasA2, AtlasA3, Ascend950")
+    hint = did_you_mean(_chips_by_spelling()[key][0] for key in nearest(_key(spelling), _chips_by_spelling()))
+    raise BadValue(
+        f"'{spelling}' is not a chip{hint.en}; give one such as Ascend910B3, or AtlasA2, AtlasA3, Ascend950",
+        f"'{spelling}' 不是芯片型号{hint.zh}；请写 Ascend910B3 等型号，或 AtlasA2、AtlasA3、Ascend950",
+    )

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from catdesign.core.dtypes import DType
+from catdesign.core.errors import BadValue
 from catdesign.core.formula import Node
 from catdesign.core.geometry import Swizzle, Tile
 from catdesign.core.layouts import Layout
@@ -23,7 +24,10 @@ class Named(NamedTuple):
 def parse_named(spelling: str) -> Named:
     match = re.fullmatch(r"(\w+)\s*(?:<([^<>]*)>)?", re.sub(r"\b\w+::", "", ascii_form(spelling)[:500]))
     if not match:
-        raise ValueError(f"'{spelling}' is not a class name; write one such as MmadAtlasA2Pingpong<true>")
+        raise BadValue(
+            f"'{spelling}' is not a class name; write one such as MmadAtlasA2Pingpong<true>",
+            f"'{spelling}' 不是类名；请写成 MmadAtlasA2Pingpong<true> 的形式",
+        )
     arguments = [argument.strip() for argument in (match[2] or "").split(",") if argument.strip()]
     return Named(match[1], tuple(a.lower() if a.lower() in ("true", "false") else a for a in arguments))
 

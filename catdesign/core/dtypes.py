@@ -3,6 +3,7 @@
 import re
 from enum import Enum
 
+from catdesign.core.errors import BadValue
 from catdesign.core.text import ascii_form, spelling_key
 
 
@@ -57,5 +58,8 @@ def find_dtype(spelling: str) -> DType | None:
 def parse_dtype(spelling: str) -> DType:
     dtype = find_dtype(spelling)
     if dtype is None:
-        raise ValueError(f"'{spelling}' is not a dtype; use one of {', '.join(map(str, DType))}")
+        raise BadValue(
+            f"'{spelling}' is not a dtype; use one of {', '.join(map(str, DType))}",
+            f"'{spelling}' 不是数据类型；可选 {'、'.join(map(str, DType))}",
+        )
     return dtype

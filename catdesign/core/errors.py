@@ -1,8 +1,9 @@
-"""The two ways in which a command stops without a result."""
+"""The two ways in which a command stops without a result, and the fault in a single value."""
 
 from pathlib import Path
 
 from catdesign.core.findings import Finding
+from catdesign.core.text import Text, neutral
 
 
 class InputError(Exception):
@@ -13,6 +14,10 @@ class InputError(Exception):
         super().__init__(place + message)
         self.message, self.path, self.line = message, path, line
 
+    @property
+    def finding(self) -> Finding:
+        return Finding("bad-input", "error", neutral(str(self)), line=self.line)
+
 
 class Refusal(Exception):
     """The request is clear, and has no right design (exit status 1). The first finding is the main cause."""
@@ -20,3 +25,15 @@ class Refusal(Exception):
     def __init__(self, *findings: Finding) -> None:
         super().__init__(findings[0].message.en)
         self.findings = findings
+
+
+class BadValue(ValueError):
+    """A value that cannot be read. The interview gives the cause in the user's language."""
+
+    def __init__(self, en: str, zh: str) -> None:
+        super().__init__(en)
+        self.cause = Text(en, zh)
+
+
+def cause_of(error: ValueError) -> Text:
+    return error.cause if isinstance(error, BadValue) else neutral(str(error))

@@ -1,14 +1,15 @@
 """Reading users' text files, and writing files whole or not at all."""
 
+import codecs
 import math
 import os
 import shutil
+from itertools import count
 from pathlib import Path
 
 from catdesign.core.errors import InputError
 from catdesign.core.text import size_text
 
-# Almost any bytes are valid UTF-16, but ours always holds ASCII, and so a zero byte.
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
 _NARROW_ENCODINGS = ["utf_8", "gb18030"]
 
@@ -24,13 +25,26 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"cannot be read: {error.strerror}. Check the path and its permissions.", path) from error
     if len(data) > max_bytes:
         raise InputError(f"is larger than the limit of {size_text(max_bytes)}. Split it or shorten it.", path)
-    encodings = _WIDE_ENCODINGS if b"\0" in data else _NARROW_ENCODINGS
+    # Almost any bytes are valid UTF-16, but ours has a BOM, or the zero bytes of much ASCII.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data.count(0) > 1 + len(data) // 20
+    encodings = _WIDE_ENCODINGS if is_wide else _NARROW_ENCODINGS
     readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     # A few characters are too few to rank by language, so valid UTF-8 is taken as UTF-8.
     decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None or "\0" in str(decoded):
         raise InputError("is not UTF-8, UTF-16 or GBK text. Save it as UTF-8.", path)
     return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def home_expanded(path: Path | str) -> Path:
+    """A shell leaves `~` alone in `--out=~/ops`, and never sees the paths in a file."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def unused_path(path: Path, suffix: str) -> Path:
+    """`path` with the suffix, and with a number if that is taken."""
+    spares = (path.with_name(f"{path.name}{suffix}{number if number > 1 else ''}") for number in count(1))
+    return next(spare for spare in spares if not os.path.lexists(spare))
 
 
 def write_atomically(path: Path, text: str) -> None:

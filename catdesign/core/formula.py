@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from catdesign.core.text import ascii_form, nearest
+from catdesign.core.errors import BadValue
+from catdesign.core.text import ascii_form, did_you_mean, nearest
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 40
@@ -65,9 +66,15 @@ _SYMBOLS = {"add": ("+", 1), "sub": ("-", 1), "mul": ("*", 2), "div": ("/", 2)}
 def parse_formula(text: str) -> Node:
     """Raises ValueError with the cause. Names are folded to lower case."""
     if len(text) > MAX_LENGTH:
-        raise ValueError(f"the formula is longer than {MAX_LENGTH} characters")
+        raise BadValue(f"the formula is longer than {MAX_LENGTH} characters", f"公式超过 {MAX_LENGTH} 个字符")
     source = " ".join(ascii_form(text).lower().replace("×", "*").replace("−", "-").split())
     source = re.sub(r"^\w+ ?= ?", "", source)
+    source = re.sub(r"\b(?:(?:torch|nn|functional|f|np)\.)+(?=[a-z]\w*\()", "", source)
+    if re.search(r"[ab)] ?(?:\.|\^)t\b|\btranspose\(", source):
+        raise BadValue(
+            "a formula holds no transpose; write a @ b, and give the transposed matrix the layout col",
+            "公式中不写转置；请写 a @ b，并把转置存放的矩阵的 layout 设为 col",
+        )
     # In `alpha * a @ b` Python would bind the `*` first; the product is one term here.
     source = re.sub(r"\ba ?@ ?b\b", "matmul(a, b)", source)
     try:
@@ -76,24 +83,32 @@ def parse_formula(text: str) -> Node:
             raise SyntaxError
         tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ValueError(f"'{text[:80]}' is not a formula; write one such as relu(a @ b + bias)") from None
+        raise BadValue(
+            f"'{text[:80]}' is not a formula; write one such as relu(a @ b + bias)",
+            f"'{text[:80]}' 不是有效的公式；请写成 relu(a @ b + bias) 的形式",
+        ) from None
     formula = _convert(tree, 1)
     products = {node for node in formula.walk() if node.op == "product"}
     if len(products) != 1:
-        raise ValueError("the formula needs one product, written a @ b or conv(a, b)")
+        raise BadValue(
+            "the formula needs one product, written a @ b or conv(a, b)", "公式中须有一个乘积，写作 a @ b 或 conv(a, b)"
+        )
     return formula
 
 
 def _convert(node: ast.expr, depth: int) -> Node:
     if depth > MAX_DEPTH:
-        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+        raise BadValue(f"the formula is nested more than {MAX_DEPTH} deep", f"公式的嵌套超过 {MAX_DEPTH} 层")
     match node:
         case ast.Constant(value=int(number) | float(number)) if not isinstance(number, bool):
             if not abs(number) < 3.4e38:
-                raise ValueError("a number in the formula is beyond the range of fp32")
+                raise BadValue("a number in the formula is beyond the range of fp32", "公式中的常数超出 fp32 的范围")
             return Node("number", value=float(number))
         case ast.Name(id="a" | "b"):
-            raise ValueError("a and b may appear only as the product a @ b or conv(a, b); layouts give transposes")
+            raise BadValue(
+                "a and b may appear only as the product a @ b or conv(a, b); layouts give transposes",
+                "a 和 b 只能出现在 a @ b 或 conv(a, b) 中；转置由 layout 表示",
+            )
         case ast.Name(id=name):
             return Node("input", name=name)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -101,12 +116,16 @@ def _convert(node: ast.expr, depth: int) -> Node:
             return Node("number", value=-inner.value) if inner.op == "number" else Node("neg", (inner,))
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
             return _convert(operand, depth + 1)
-        case ast.BinOp(op=ast.Div(), right=ast.Constant(value=0)):
-            raise ValueError("the formula divides by zero")
         case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
-            return Node(_OPERATORS[type(operator)], (_convert(left, depth + 1), _convert(right, depth + 1)))
+            operands = _convert(left, depth + 1), _convert(right, depth + 1)
+            if isinstance(operator, ast.Div) and operands[1] == Node("number"):
+                raise BadValue("the formula divides by zero", "公式中除数为 0")
+            return Node(_OPERATORS[type(operator)], operands)
         case ast.BinOp(op=ast.MatMult()):
-            raise ValueError("only a @ b can be a matrix product; layouts give transposes")
+            raise BadValue(
+                "only a @ b can be a matrix product; layouts give transposes",
+                "矩阵乘只能写作 a @ b；转置由 layout 表示",
+            )
         case ast.Call(func=ast.Name(id=name), args=[ast.Name(id="a"), ast.Name(id="b")], keywords=[]) if name in (
             "matmul",
             "conv",
@@ -114,20 +133,36 @@ def _convert(node: ast.expr, depth: int) -> Node:
             return PRODUCT if name == "matmul" else Node("product", name="conv")
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _call(_SYNONYMS.get(name, name), tuple(_convert(argument, depth + 1) for argument in arguments))
-    raise ValueError("a formula holds only + - * /, numbers, input names and functions with positional arguments")
+    raise BadValue(
+        "a formula holds only + - * /, numbers, input names and functions with positional arguments",
+        "公式中只能有 + - * /、常数、输入名和按位置传参的函数",
+    )
 
 
 def _call(name: str, arguments: tuple[Node, ...]) -> Node:
     if name == "gelu":
-        raise ValueError(
-            "gelu is ambiguous: write gelu_tanh (the approximation that catlass ships) or gelu_erf (exact)"
+        raise BadValue(
+            "gelu is ambiguous: write gelu_tanh (the approximation that catlass ships) or gelu_erf (exact)",
+            "gelu 有歧义：请写 gelu_tanh（catlass 自带的近似实现）或 gelu_erf（精确形式）",
         )
     if name not in FUNCTIONS:
-        hint = "".join(f" (did you mean {near}?)" for near in nearest(name, FUNCTIONS))
-        raise ValueError(f"'{name}' is not a known function{hint}; use {', '.join(FUNCTIONS)}")
+        hint = did_you_mean(nearest(name, FUNCTIONS))
+        raise BadValue(
+            f"'{name}' is not a known function{hint.en}; use {', '.join(FUNCTIONS)}",
+            f"不支持函数 '{name}'{hint.zh}；可用 {'、'.join(FUNCTIONS)}",
+        )
     least, most = FUNCTIONS[name]
     if not least <= len(arguments) <= most:
-        raise ValueError(f"{name} takes {least if least == most else f'{least} to {most}'} argument(s)")
+        counts = (least,) if least == most else (least, most)
+        raise BadValue(
+            f"{name} takes {' to '.join(map(str, counts))} argument(s)",
+            f"{name} 需要 {' 至 '.join(map(str, counts))} 个参数",
+        )
+    if name == "clamp" and {arguments[1].op, arguments[2].op} == {"number"} and arguments[1].value > arguments[2].value:
+        raise BadValue(
+            "the bounds of clamp run backwards; write clamp(x, low, high)",
+            "clamp 的上下界颠倒了；请写 clamp(x, 下界, 上界)",
+        )
     if name == "leaky_relu" and len(arguments) == 1:
         arguments += (Node("number", value=DEFAULT_LEAKY_SLOPE),)
     return Node(name, arguments)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from catdesign.core.errors import BadValue
 from catdesign.core.text import ascii_form
 
 # catlass holds every dimension in a uint32_t.
@@ -64,12 +65,18 @@ def _numbers(spelling: str) -> list[int]:
 def parse_tile(spelling: str, least: int = 1) -> Tile:
     numbers = _numbers(spelling)
     if len(numbers) != 3 or min(numbers) < least:
-        raise ValueError(f"'{spelling}' is not a tile; write three positive sizes MxNxK, such as 128x256x64")
+        raise BadValue(
+            f"'{spelling}' is not a tile; write three positive sizes MxNxK, such as 128x256x64",
+            f"'{spelling}' 不是有效的 TileShape；请按 MxNxK 写三个正整数，如 128x256x64",
+        )
     return Tile(*numbers)
 
 
 def parse_swizzle(spelling: str) -> Swizzle:
     numbers = _numbers(spelling)
     if len(numbers) != 2 or numbers[0] == 0 or numbers[1] > 1:
-        raise ValueError(f"'{spelling}' is not a swizzle; write a positive offset and a direction 0 or 1, such as 3x1")
+        raise BadValue(
+            f"'{spelling}' is not a swizzle; write a positive offset and a direction 0 or 1, such as 3x1",
+            f"'{spelling}' 不是有效的 Swizzle；请写正的偏移和方向（0 或 1），如 3x1",
+        )
     return Swizzle(*numbers)

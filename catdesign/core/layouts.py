@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from catdesign.core.errors import BadValue
 from catdesign.core.text import ascii_form, spelling_key
 
 
@@ -54,10 +55,14 @@ def find_layout(spelling: str) -> Layout | None:
 def parse_layout(spelling: str) -> Layout:
     layout = find_layout(spelling)
     if layout is None and spelling_key(spelling) == "nz":
-        raise ValueError(
+        raise BadValue(
             f"'{spelling}' is ambiguous; write zN for NZ data made from the matrix itself, "
-            "or nZ for NZ data made from its transpose (a weight stored [N, K])"
+            "or nZ for NZ data made from its transpose (a weight stored [N, K])",
+            f"'{spelling}' 有歧义；由矩阵本身转成的 NZ 请写 zN，由其转置（按 [N, K] 存放的权重）转成的请写 nZ",
         )
     if layout is None:
-        raise ValueError(f"'{spelling}' is not a layout; use one of {', '.join(map(str, Layout))}")
+        raise BadValue(
+            f"'{spelling}' is not a layout; use one of {', '.join(map(str, Layout))}",
+            f"'{spelling}' 不是数据布局；可选 {'、'.join(map(str, Layout))}",
+        )
     return layout

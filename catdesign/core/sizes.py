@@ -2,6 +2,7 @@
 
 import re
 
+from catdesign.core.errors import BadValue
 from catdesign.core.geometry import MAX_DIMENSION, Span
 from catdesign.core.text import ascii_form
 
@@ -11,8 +12,8 @@ _NUMBER = (
     r"(?:\.(?P<fraction>[0-9]{1,9}))? ?(?:(?P<unit>[km])i?)?"
 )
 _SCIENTIFIC = r"^([1-9])\.?([0-9]*)e\+?([0-9]{1,2})$"
-_RANGE_MARK = r" ?(?:\.{2,3}|。{2,3}|[~〜–—-]|\bto\b|到|至) ?"
-_OPEN_WORDS = frozenset({"open", "any", "dynamic", "-1", "*", "?", "动态", "任意"})
+_RANGE_MARK = r" ?(?:\.{6}|\.{2,3}|。{2,3}|[~〜–—-]|\bto\b|到|至) ?"
+_OPEN_WORDS = frozenset({"open", "any", "dynamic", "-1", "*", "?", "动态", "任意", "不限"})
 
 
 def _written_out(number: re.Match[str]) -> str:
@@ -21,20 +22,46 @@ def _written_out(number: re.Match[str]) -> str:
     return first + rest[:exponent] if len(rest) >= exponent and not rest[exponent:].strip("0") else number[0]
 
 
+def _may_be_a_list(number: str) -> bool:
+    """`64,128,256` is more likely three sizes than 64 million."""
+    groups = re.split("[, ]", number)
+    return (
+        len(groups) > 1
+        and groups[0].isdigit()
+        and int(groups[0]).bit_count() == 1
+        and set(groups[1:]) <= {"128", "256", "512"}
+    )
+
+
 def parse_size(spelling: str, least: int = 1, most: int = MAX_DIMENSION) -> int:
     """`k` is 1024 and `M` is 1024 k, as in context lengths. Raises ValueError with the cause."""
     shown = spelling[:40]
     match = re.fullmatch(_NUMBER, re.sub(_SCIENTIFIC, _written_out, ascii_form(spelling).lower()))
     if not match:
-        raise ValueError(f"'{shown}' is not a size; write a whole number such as 4096 or 4k")
+        raise BadValue(
+            f"'{shown}' is not a size; write a whole number such as 4096 or 4k",
+            f"'{shown}' 不是有效的大小；请写整数，如 4096 或 4k",
+        )
     whole, fraction = re.sub(r"\D", "", match["whole"]), match["fraction"] or ""
     if len(fraction) == 3 and len(whole) <= 3 and not match["unit"]:
-        raise ValueError(f"'{shown}' is ambiguous: the point may mark thousands or a fraction; write digits alone")
+        raise BadValue(
+            f"'{shown}' is ambiguous: the point may mark thousands or a fraction; write digits alone",
+            f"'{shown}' 有歧义：点号可能是千位分隔符，也可能是小数点；请只写数字",
+        )
+    if _may_be_a_list(match["whole"]):
+        raise BadValue(
+            f"'{shown}' is ambiguous: it may be one size or several; write digits alone, or a range such as 1..128",
+            f"'{shown}' 有歧义：可能是一个数，也可能是多个数；请只写数字，或写成 1..128 这样的范围",
+        )
     size, remainder = divmod(int(whole + fraction) * _UNITS[match["unit"] or ""], 10 ** len(fraction))
     if remainder:
-        raise ValueError(f"'{shown}' is not a whole number; write it out in digits")
+        raise BadValue(
+            f"'{shown}' is not a whole number; write it out in digits", f"'{shown}' 不是整数；请直接写出数字"
+        )
     if not least <= size <= most:
-        raise ValueError(f"'{shown}' is out of range; give {least} to {most}")
+        raise BadValue(
+            f"'{shown}' is out of range; give {least} to {most}", f"'{shown}' 超出范围；应为 {least} 至 {most}"
+        )
     return int(size)
 
 
@@ -50,8 +77,14 @@ def parse_span(spelling: str) -> Span:
     if len(ends) == 1:
         return Span(parse_size(text), parse_size(text))
     if len(ends) != 2:
-        raise ValueError(f"'{spelling[:40]}' is not a range; write one such as 1..8192")
+        raise BadValue(
+            f"'{spelling[:40]}' is not a range; write one such as 1..8192",
+            f"'{spelling[:40]}' 不是有效的范围；请写成 1..8192 的形式",
+        )
     low, high = parse_size(ends[0] or "1"), parse_size(ends[1]) if ends[1] else None
     if high is not None and high < low:
-        raise ValueError(f"'{spelling[:40]}' runs backwards; write the smaller size first")
+        raise BadValue(
+            f"'{spelling[:40]}' runs backwards; write the smaller size first",
+            f"'{spelling[:40]}' 的上下界颠倒了；请先写较小的值",
+        )
     return Span(low, high)

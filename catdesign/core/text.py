@@ -1,5 +1,6 @@
 """Sentences in both of the document's languages."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -32,6 +33,11 @@ def sentences(parts: Iterable[Text | None]) -> Text:
     return Text(" ".join(part.en for part in present), "".join(part.zh for part in present))
 
 
+def printable(text: str) -> str:
+    """Without the characters that steer a terminal, turn text around or cannot be encoded."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]", " ", text)
+
+
 def ascii_form(typed: str) -> str:
     """Full-width letters, digits and punctuation from a Chinese keyboard as their ASCII forms."""
     return unicodedata.normalize("NFKC", typed).strip()
@@ -45,6 +51,16 @@ def spelling_key(typed: str) -> str:
 def nearest(typed: str, known: Iterable[str], count: int = 1) -> list[str]:
     by_key = {spelling_key(name): name for name in known}
     return [by_key[key] for key in get_close_matches(spelling_key(typed)[:200], by_key, count)]
+
+
+def did_you_mean(names: Iterable[str]) -> Text:
+    """To follow a sentence's first part; empty without names."""
+    listed = list(names)
+    return (
+        Text(f" (did you mean {' or '.join(listed)}?)", f"（是否想写 {' 或 '.join(listed)}？）")
+        if listed
+        else neutral("")
+    )
 
 
 def size_text(byte_count: int) -> str:

@@ -1,14 +1,15 @@
 """Bringing a folder up to date with a design's files, without losing anything that a person wrote."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from catdesign.core.errors import InputError
-from catdesign.core.files import read_text, write_atomically
+from catdesign.core.files import read_text, unused_path, write_atomically
 from catdesign.document import stamp
 from catdesign.document.names import FileNames
-from catdesign.document.notes import read_notes, with_notes
+from catdesign.document.notes import has_stray_notes, read_notes, with_notes
 
 MAX_BYTES = 16 << 20
 
@@ -18,6 +19,7 @@ class Change(NamedTuple):
     old: str | None  # None if there is no such file
     new: str | None  # None if the file is to go
     origin: stamp.Origin = "untouched"  # of the old text
+    strands_notes: bool = False  # the old file may hold notes that the new one lacks
 
     @property
     def action(self) -> Literal["create", "update", "remove", "keep"]:
@@ -46,12 +48,18 @@ def plan_changes(folder: Path, names: FileNames, files: Mapping[str, str]) -> li
     return [*removals, *(_change(path, text) for path, text in wanted.items())]
 
 
-def apply_changes(changes: list[Change]) -> None:
+def apply_changes(changes: list[Change]) -> list[Path]:
+    """Returns the copies that were made of files whose notes would be lost."""
+    backups = []
     for change in changes:
+        if change.strands_notes:
+            backups.append(unused_path(change.path, ".bak"))
+            shutil.copyfile(change.path, backups[-1])
         if change.new is None:
             change.path.unlink()
         elif change.action != "keep":
             write_atomically(change.path, change.new)
+    return backups
 
 
 def _change(path: Path, text: str) -> Change:
@@ -60,16 +68,18 @@ def _change(path: Path, text: str) -> Change:
     if path.stat().st_size <= MAX_BYTES and path.read_bytes() == text.encode():
         return Change(path, text, text)
     old = _read(path)
+    if old is None:
+        return Change(path, "", text, "unreadable", strands_notes=True)
     new = with_notes(text, read_notes(old))
     generated = with_notes(old, {})
     origin = stamp.origin(generated)
     if origin == "untouched" and generated.split() == text.split():
         return Change(path, old, old)
-    return Change(path, old, new, origin)
+    return Change(path, old, new, origin, has_stray_notes(old, text))
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> str | None:
     try:
         return read_text(path, MAX_BYTES)
     except InputError:
-        return ""  # what cannot be read as text is not ours
+        return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from catdesign.core.text import Language, Text
+from catdesign.core.text import Language, Text, printable
 
 
 class Markdown(str):
@@ -15,17 +15,12 @@ class Markdown(str):
 Cell = str | int | Text | list["Cell"]
 Row = Sequence[Cell | None]
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Only what could be taken for markup where it stands, so that the source stays readable.
 _MARKUP = re.compile(
     r"[\\`~$]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|&(?=#?\w+;)"
     r"|^[#>]|^[-+](?=[- ])|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )"
 )
 _TAG = re.compile(r"<(?![ =])")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
 
 
 def _escaped(line: str) -> str:

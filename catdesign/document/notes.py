@@ -25,3 +25,11 @@ def read_notes(document: str) -> dict[str, str]:
 def with_notes(document: str, notes: dict[str, str]) -> str:
     """The document with these notes and no others."""
     return _AREA.sub(lambda found: found["start"] + notes.get(found["name"], _EMPTY) + _END, document)
+
+
+def has_stray_notes(old: str, new: str) -> bool:
+    """Whether `old` has notes that `new` has no place for: in an area that it lacks, or in one that is never closed."""
+    places = read_notes(new)
+    if any(text.strip() and name not in places for name, text in read_notes(old).items()):
+        return True
+    return len(re.findall("<!-- *catdesign:notes", old)) > len(_AREA.findall(old))

@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 FORMAT = 1
-Origin = Literal["untouched", "edited", "foreign", "newer"]
+Origin = Literal["untouched", "edited", "foreign", "newer", "unreadable"]
 
 _STAMP = re.compile(r"(?P<head>catdesign:[a-z]+ format=(?P<format>[0-9]{1,9}) digest=)(?P<digest>[0-9a-f]*)")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatch
 
 from catdesign.core.chips import parse_target
-from catdesign.core.errors import Refusal
+from catdesign.core.errors import Refusal, cause_of
 from catdesign.core.text import Text, neutral
 from catdesign.interview.menus import Changes, Option, State
 from catdesign.interview.prompts import Terminal
@@ -99,7 +99,7 @@ def _typed(question: Question, state: State, terminal: Terminal) -> Answers:
         try:
             changes = question.read(text, state) if question.read else {key: text or None}
         except ValueError as error:
-            terminal.say(_FAULT.fill(key=key.partition(".")[0], message=error), "red")
+            terminal.say(_FAULT.fill(key=key.partition(".")[0], message=cause_of(error)), "red")
             continue
         trial = state.answers.changed(changes)
         fault = complaint(question.keys, state._replace(answers=trial))

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from catdesign.core.dtypes import parse_dtype
+from catdesign.core.errors import BadValue
 from catdesign.core.problem import dimension_names
 from catdesign.core.text import Text, ascii_form, neutral
 from catdesign.interview.offers import Offers
@@ -189,7 +190,10 @@ def read_shape(text: str, state: State) -> Changes:
         return dict(zip(keys, items, strict=True))
     if len(pairs) < len(items) or not pairs.keys() <= set(keys):
         names = [key.removeprefix("shape.") for key in keys]
-        raise ValueError(f"give {len(keys)} sizes with spaces ({' '.join(names)}), or name them: {names[0]}=1..8192")
+        raise BadValue(
+            f"give {len(keys)} sizes with spaces ({' '.join(names)}), or name them: {names[0]}=1..8192",
+            f"请用空格分隔写 {len(keys)} 个值（{' '.join(names)}），或写明维度名：{names[0]}=1..8192",
+        )
     return dict.fromkeys(keys, "open") | pairs
 
 

@@ -65,7 +65,42 @@ _PROMPTS = {
     "structure.sparsity": Text("Sparsity of B", "B 的稀疏模式"),
 }
 _OTHER_KEY = Text("{key}: {meaning}", "{key}（{meaning}）")
+# What a key means, by its ending. The English is the answer file's own.
+_CHINESE_MEANINGS = {
+    "cores": "Cube 核数",
+    "dtype": "数据类型",
+    "layout": "逻辑矩阵的布局",
+    "ld": "相邻行（col 为列）的间隔元素数",
+    "batch_stride": "相邻 Batch 的间隔元素数，0 为共用",
+    "scale.per": "Scale 粒度",
+    "scale.size": "分组长度或块的边长",
+    "zero_point": "零点的用法",
+    "in_place": "输出是否原地覆盖该输入",
+    "conv.groups": "通道分组数",
+    "max_extension": "可接受的新增代码级别",
+    "max_branches": "每种类型与布局组合的 TilingKey 上限",
+    "fixed_sum_order": "K 轴累加顺序是否固定",
+    "pin.example": "指定参考样例",
+    "pin.kernel": "指定 Kernel",
+    "pin.policy": "指定 DispatchPolicy",
+    "pin.l1": "指定 L1 TileShape",
+    "pin.l0": "指定 L0 TileShape",
+    "pin.swizzle": "指定 Swizzle",
+    "pin.splitk": "指定 Split-K 份数",
+    "calibration": "catdesign calibrate 生成的校准文件",
+    "description": "算子功能",
+    "scenario": "使用场景",
+    "constraints": "其他约束",
+    "project_dir": "算子工程目录",
+    "lang": "文档语言",
+}
 _WITH_MENU = ("attention.page",)
+
+
+def meaning(key: str) -> Text:
+    gist = all_keys()[general_key(key)].gist
+    endings = (words for ending, words in _CHINESE_MEANINGS.items() if f".{key}".endswith(f".{ending}"))
+    return Text(gist, next(endings, _PROMPTS.get(key, neutral(gist)).zh))
 
 
 def about_key(key: str, is_asked: bool = False) -> Question:
@@ -78,7 +113,7 @@ def about_key(key: str, is_asked: bool = False) -> Question:
             name=section.upper() if section != "out" else Text("the output", "输出")
         )
     else:
-        prompt = _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=answer.gist)
+        prompt = _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=meaning(key))
     has_menu = (answer.form.words and key != "soc") or "boolean" in answer.form.json_types or key in _WITH_MENU
     options = menus.input_dtype_options if general_key(key) == "inputs.NAME.dtype" else menus.key_options
     resets = (f"{section}.scale.*",) if key.endswith("scale.per") else ()

@@ -1,14 +1,13 @@
 """Saving an interview's answers, never over someone's writing."""
 
 import os
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from catdesign.core.errors import InputError
-from catdesign.core.files import read_text, write_atomically
+from catdesign.core.files import home_expanded, read_text, unused_path, write_atomically
 from catdesign.core.text import ascii_form
 from catdesign.document import stamp
 from catdesign.request.answers import Answers, nested
@@ -51,7 +50,7 @@ def answers_text(answers: Answers, folder: Path) -> str:
         key: answers.file.at(key) if key in FREE_TEXT_KEYS else _plain(value) for key, value in stated(answers).items()
     }
     written = {key: value for key, value in written.items() if value is not None}
-    if (profile := answers.file.calibration) and not Path(profile).expanduser().is_absolute():
+    if (profile := answers.file.calibration) and not home_expanded(profile).is_absolute():
         origin = answers.path.parent if answers.path else Path()
         written["calibration"] = Path(os.path.relpath(origin / profile, folder)).as_posix()
     tree = nested({"format_version": FORMAT_VERSION} | written)
@@ -72,7 +71,7 @@ def _is_replaceable(path: Path) -> bool:
 
 def usual_path(answers: Answers, out_dir: Path | None) -> Path:
     name = answers.op_name
-    folder = out_dir or Path(answers.file.project_dir or (f"ops/{name}" if name else ".")).expanduser()
+    folder = out_dir or home_expanded(answers.file.project_dir or (f"ops/{name}" if name else "."))
     return folder / f"{name or 'unnamed'}.answers.yaml"
 
 
@@ -82,7 +81,6 @@ def save(answers: Answers, path: Path, is_finished: bool, force: bool) -> Path:
     is_source = answers.path is not None and answers.path.resolve() == path.resolve()
     if path.exists() and not ((force or _is_replaceable(path)) and (is_finished or is_source)):
         # The suffix keeps it out of a run over the folder, where two files would claim one operator.
-        spares = (path.with_name(f"{path.name}.new{number if number > 1 else ''}") for number in count(1))
-        path = next(spare for spare in spares if not spare.exists())
+        path = unused_path(path, ".new")
     write_atomically(path, text)
     return path

@@ -1,6 +1,8 @@
 """The interview: ask what is missing, design, show the result, and let any answer be changed."""
 
 import os
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from catdesign.catalog.catalog import Catalog
@@ -14,7 +16,7 @@ from catdesign.interview.asking import NEEDED, ask, complaint
 from catdesign.interview.menus import State, dtype_options
 from catdesign.interview.offers import Offers
 from catdesign.interview.prompts import Terminal
-from catdesign.interview.questions import Question, about_key, opening_questions, operator_questions
+from catdesign.interview.questions import Question, about_key, meaning, opening_questions, operator_questions
 from catdesign.interview.starts import STARTS, beneath, designable_examples, example_answers
 from catdesign.interview.summary import answer_rows, design_rows, value_text
 from catdesign.request.answers import Answers, to_request
@@ -35,7 +37,7 @@ _OTHER_KEY = Text("Another key (description, cores, pin...)", "其他配置项�
 _BACK = Text("None; go back", "不修改，返回")
 _REFUSED = Text("No design: {cause}", "无法生成设计：{cause}")
 _SAVED = Text("The answers are in {path}.", "回答已保存到 {path}。")
-_RESUME = Text("To go on: catdesign new --answers {path}", "继续填写：catdesign new --answers {path}")
+_RESUME = Text("To go on: {command}", "继续填写：{command}")
 _KEPT = Text(
     "{path} holds other answers or your own edits, and was left as it is.", "{path} 中有其他回答或手工修改，未被覆盖。"
 )
@@ -52,8 +54,14 @@ _KEYS_BEHIND = {
 }
 
 
-def run_interview(answers: Answers, catalog: Catalog, out_dir: Path | None, force: bool = False) -> Design:
-    """Saves the answers however it ends. Raises KeyboardInterrupt if the user leaves without a design."""
+def run_interview(
+    answers: Answers, catalog: Catalog, out_dir: Path | None, force: bool = False, options: Sequence[str] = ()
+) -> Design:
+    """Saves the answers however it ends. Raises KeyboardInterrupt if the user leaves without a design.
+
+    `options` are repeated in the command that goes on from there.
+    """
+    answers = answers.changed({"unfinished": None})
     if "lang" not in answers.written and _locale_language() == "zh":
         answers = answers.changed({"lang": "zh"})
     interview = Interview(State(answers, Offers(catalog)), Terminal(answers.file.lang or "en"))
@@ -64,7 +72,7 @@ def run_interview(answers: Answers, catalog: Catalog, out_dir: Path | None, forc
         raise KeyboardInterrupt from None
     finally:
         if result or interview.state.answers.written != answers.written:
-            interview.save(out_dir, is_finished=result is not None, force=force)
+            interview.save(out_dir, is_finished=result is not None, force=force, options=options)
     return result
 
 
@@ -77,11 +85,14 @@ class Interview:
     def __init__(self, state: State, terminal: Terminal) -> None:
         self.state, self.terminal = state, terminal
         self.asked: set[str] = set()
+        self.has_open_questions = True
 
     def run(self) -> Design:
         led_back: set[tuple[str, ...]] = set()
         while True:
+            self.has_open_questions = True
             self._ask_what_is_open()
+            self.has_open_questions = False
             try:
                 result = design(to_request(self.state.answers), self.state.offers.catalog)
             except InputError as error:
@@ -106,8 +117,9 @@ class Interview:
             if self._go_on_with([_WRITE, _CHANGE, _QUIT]):
                 return result
 
-    def save(self, out_dir: Path | None, is_finished: bool, force: bool) -> None:
-        answers = self.state.answers
+    def save(self, out_dir: Path | None, is_finished: bool, force: bool, options: Sequence[str]) -> None:
+        # Without the mark, a formula or a size that was never asked for would silently get its default.
+        answers = self.state.answers.changed({"unfinished": "true" if self.has_open_questions else None})
         usual = saving.usual_path(answers, out_dir)
         try:
             path = saving.save(answers, usual, is_finished, force)
@@ -117,7 +129,8 @@ class Interview:
             return
         if path != usual:
             self.terminal.say(_KEPT.fill(path=usual), "yellow")
-        self.terminal.say((_SAVED if is_finished else _RESUME).fill(path=path), is_copied=True)
+        command = shlex.join(["catdesign", "new", "--answers", str(path), *options])
+        self.terminal.say((_SAVED if is_finished else _RESUME).fill(path=path, command=command), is_copied=True)
 
     def _go_on_with(self, steps: list[Text]) -> bool:
         """Whether to write the design."""
@@ -211,13 +224,13 @@ class Interview:
             self.asked.clear()
             self._start(answers.changed({key: None for key in answers.written if key not in _GENERAL_KEYS}))
         elif chosen == len(questions) + 1:
-            taken = {"kind", "format_version", *(key for question in questions for key in question.keys)}
+            taken = {"kind", "format_version", "unfinished", *(key for question in questions for key in question.keys)}
             names = answers.file.inputs or ()
             keys = [
                 key.replace(ANY_INPUT, name) for key in all_keys() for name in (names if ANY_INPUT in key else [""])
             ]
             keys = [key for key in keys if key not in taken and not why_unused(key, answers.file)]
-            labels = [neutral(f"{key:<20} {all_keys()[general_key(key)].gist}"[:74]) for key in keys]
+            labels = [Text(*(f"{key:<20} {words}"[:74] for words in meaning(key))) for key in keys]
             self._ask(about_key(keys[self.terminal.choose(_WHICH, labels)]), is_change=True)
 
     def _culprit(self, finding: Finding) -> Question | None:

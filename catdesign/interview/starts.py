@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.problem import Problem
-from catdesign.core.text import Text, spelling_key
+from catdesign.core.text import Text, did_you_mean, nearest, spelling_key
 from catdesign.request.answers import Answers
 from catdesign.request.requirements import OPERANDS
-from catdesign.request.values import did_you_mean
 from catdesign.rules.cases import find_example, has_graph, own_tiling_kind, read_case
 from catdesign.rules.recipes import tables
 
@@ -101,6 +100,6 @@ def starting_answers(name: str, answers: Answers, catalog: Catalog) -> Answers:
     try:
         return beneath(answers, example_answers(name, catalog))
     except Refusal as refusal:
-        hint = did_you_mean(name, [*STARTS, *catalog.examples])
+        hint = did_you_mean(nearest(name, [*STARTS, *catalog.examples])).en
         cause = refusal.findings[0].message.en
         raise InputError(f"--from{hint}: {cause} Give an example, or one of {', '.join(STARTS)}.") from None

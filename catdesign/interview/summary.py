@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from catdesign.core.design import Design
-from catdesign.core.text import Text, neutral
-from catdesign.document.markdown import printable
+from catdesign.core.text import Text, neutral, printable
 from catdesign.document.wording import estimate_label, shape_label, word
 from catdesign.interview.saving import stated
 from catdesign.request.answers import Answers

@@ -7,17 +7,25 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from catdesign.core.errors import InputError
+from catdesign.core.errors import InputError, cause_of
 from catdesign.core.files import read_text
 from catdesign.core.problem import Request
-from catdesign.core.text import ascii_form, spelling_key
+from catdesign.core.text import Text, ascii_form, did_you_mean, nearest, spelling_key
 from catdesign.request.building import build_request
 from catdesign.request.models import ANY_INPUT, AnswerFile, all_keys, general_key
 from catdesign.request.requirements import Fault, conflicts, needed_keys, why_unused
-from catdesign.request.values import did_you_mean
 from catdesign.request.yaml_text import FREE_TEXT_KEYS, MAX_BYTES, parse_tree
 
 MAX_FAULTS_SHOWN = 40
+# Words that people use for a key, and that do not look like it.
+_OTHER_WORDS = {
+    "soc": "chip device hardware platform target arch 芯片",
+    "out": "c d y result 输出",
+    "op_name": "op operator 算子名 算子名称",
+    "formula": "activation epilogue bias 公式",
+    "layout": "format transpose transposed trans 布局",
+    "dtype": "数据类型",
+}
 
 
 class Stray(NamedTuple):
@@ -64,7 +72,7 @@ class Answers:
         try:
             return AnswerFile.model_validate(nested(self.written)), []
         except ValidationError as error:
-            faults = [Fault(".".join(map(str, item["loc"])), str(item["ctx"]["error"])) for item in error.errors()]
+            faults = [Fault(".".join(map(str, item["loc"])), cause_of(item["ctx"]["error"])) for item in error.errors()]
         return self.changed({fault.key: None for fault in faults}).file, faults
 
     @property
@@ -113,10 +121,10 @@ def nested(written: Mapping[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def _what_to_write(key: str) -> str:
+def _what_to_write(key: str) -> Text:
     answer = all_keys()[general_key(key)]
     examples = f" Such as: {', '.join(answer.form.words[:6])}." if answer.form.words and key != "soc" else ""
-    return f"missing. {answer.gist}.{examples}"
+    return Text(f"missing. {answer.gist}.{examples}", "此项为必填")
 
 
 @cache
@@ -137,6 +145,8 @@ def _entries(
     """Each answer with its dotted key and line. A section's own key ends in a dot."""
     names = _sections()[general_key(section)]
     for written, value in tree.items():
+        if written == "$schema" and not section:  # how a JSON file tells an editor its schema
+            continue
         line = getattr(written, "line", outer_line)
         first, *rest = ascii_form(written).split(".")
         name = first.lower() if section == "inputs" else names.get(spelling_key(first))
@@ -147,7 +157,7 @@ def _entries(
         inner = {".".join(rest): value} if rest else value
         if general_key(key) not in _sections():
             yield key, line, inner
-        elif isinstance(inner, dict) or inner is None or (name == "scale" and str(inner).lower() == "none"):
+        elif isinstance(inner, dict) or inner in (None, []) or str(inner).lower() == "none":
             yield from [] if rest else [(f"{key}.", line, None)]
             yield from _entries(inner if isinstance(inner, dict) else {}, key, line)
         else:
@@ -157,8 +167,9 @@ def _entries(
 
 def _unknown_key(typed: str, section: str) -> str:
     here = list(dict.fromkeys(_sections()[general_key(section)].values()))
+    meant = [name for name in here if spelling_key(typed) in _OTHER_WORDS.get(name, "").split()]
     elsewhere = [key for key in all_keys() if spelling_key(key.rpartition(".")[2]) == spelling_key(typed)]
-    hint = f" (did you mean {' or '.join(elsewhere[:3])}?)" if elsewhere else did_you_mean(typed, here)
+    hint = did_you_mean(meant or elsewhere[:3] or nearest(typed, here)).en
     where = f" in {section}" if section else ""
     return f"unknown key {typed!r}{where}{hint or '; the keys are ' + ', '.join(here).replace(ANY_INPUT, 'names')}"
 
@@ -194,7 +205,7 @@ def to_request(answers: Answers) -> Request:
     """Raises InputError with every fault at once, and Refusal for a chip that catlass lacks."""
     is_newer = any(fault.key == "format_version" for fault in answers.faults)
     found = [] if is_newer else list(answers.strays)
-    found += [Stray(answers.line_of(fault.key), f"{fault.key}: {fault.message}") for fault in answers.faults]
+    found += [Stray(answers.line_of(fault.key), f"{fault.key}: {fault.message.en}") for fault in answers.faults]
     if len(found) == 1:
         raise InputError(found[0].message, answers.path, found[0].line)
     if found:

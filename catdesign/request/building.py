@@ -7,6 +7,7 @@ from typing import Any
 
 from catdesign.core.chips import parse_target
 from catdesign.core.dtypes import DType
+from catdesign.core.files import home_expanded
 from catdesign.core.formula import PRODUCT, Node
 from catdesign.core.geometry import Span
 from catdesign.core.layouts import Layout
@@ -39,7 +40,7 @@ def build_request(file: AnswerFile, folder: Path) -> Request:
         variants=_variants(file),
         project_dir=file.project_dir or f"ops/{file.op_name}/",
         pin=Pin(**file.pin.given()) if file.pin else Pin(),
-        calibration=read_profile(folder / Path(file.calibration).expanduser()) if file.calibration else None,
+        calibration=read_profile(folder / home_expanded(file.calibration)) if file.calibration else None,
         **{name: given[name] for name in _OPTIONS if name in given},
     )
 

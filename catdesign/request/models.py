@@ -1,6 +1,5 @@
 """The answer file. Any key may be absent here, as an interview fills them in; `requirements` says what is needed."""
 
-import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any, get_args
@@ -14,7 +13,6 @@ from catdesign.core.formula import Node, parse_formula
 from catdesign.core.geometry import Span, Swizzle, Tile, parse_swizzle, parse_tile
 from catdesign.core.layouts import Layout, parse_layout
 from catdesign.core.problem import EXTENSIONS, Extension, Granularity, InputShape, Kind
-from catdesign.core.sizes import parse_span
 from catdesign.core.text import Language
 from catdesign.request import values
 from catdesign.request.names import read_op_name
@@ -46,20 +44,28 @@ class Answer:
         return {"description": self.meaning, "anyOf": [*shapes, *lists]}
 
 
-def _numbers_text(raw: Any) -> Any:
+def _joined(raw: Any) -> Any:
     return ",".join(raw) if isinstance(raw, list) and all(isinstance(item, str) for item in raw) else raw
 
 
 _SIZE = number()
-_PROSE = Form(one(values.read_prose, math.inf), "free text")
+_PROSE = Form(values.read_free_text, "free text", is_list=True)
 _PATH = Form(one(values.read_path), "a path")
 _DTYPES = Form(several(parse_dtype), "a dtype, or a list", tuple(map(str, DType)), is_list=True)
 _LAYOUTS = Form(several(parse_layout), "a layout, or a list", tuple(map(str, Layout)), is_list=True)
-_SPAN = Form(one(parse_span), "a size or a range", json_types=("integer", "string"))
+_SPAN = Form(values.read_span, "a size or a range", json_types=("integer", "string"))
 _CLASS = Form(one(lambda text: str(parse_named(text))), "a class name")
-_TILE = Form(lambda raw: one(parse_tile)(_numbers_text(raw)), "`128x256x64`", json_types=("string", "array"))
-_SWIZZLE = Form(lambda raw: one(parse_swizzle)(_numbers_text(raw)), "`3x1`", json_types=("string", "array"))
-_KINDS = words(*get_args(Kind), matmul="gemm gemv", batched="batch bmm", grouped="group gmm", symm="symmetric")
+_TILE = Form(lambda raw: one(parse_tile)(_joined(raw)), "`128x256x64`", json_types=("string", "array"))
+_SWIZZLE = Form(lambda raw: one(parse_swizzle)(_joined(raw)), "`3x1`", json_types=("string", "array"))
+_KINDS = words(
+    *get_args(Kind),
+    matmul="gemm gemv",
+    batched="batch bmm batch_matmul batched_matmul",
+    grouped="group gmm grouped_matmul",
+    symm="symmetric",
+    attention="flash_attention",
+)
+_INPUT_SHAPES = words(*get_args(InputShape), MN="MxN", N="1xN 1,N", M="Mx1 M,1", scalar="标量")
 _GRANULARITIES = words(*get_args(Granularity), "none", **{per: f"per_{per}" for per in get_args(Granularity)})
 
 DTypes = tuple[DType, ...] | None
@@ -114,7 +120,7 @@ class InputAnswers(Section):
     shape: Annotated[
         InputShape | None,
         Answer(
-            words(*get_args(InputShape), MN="MxN", N="1xN", M="Mx1"),
+            _INPUT_SHAPES._replace(read=lambda raw: _INPUT_SHAPES.read(_joined(raw))),
             "A matrix, a value per column, a value per row, or one number.",
         ),
     ] = None
@@ -188,7 +194,7 @@ class StructureAnswers(Section):
         bool | None,
         Answer(
             FLAG,
-            "Use the triangular operand's transpose; `layout` and `triangle` describe it untransposed. Default: false.",
+            "Use the triangular operand's transpose; `layout` and `triangle` describe it as stored. Default: false.",
         ),
     ] = None
     unit_diagonal: Annotated[bool | None, Answer(FLAG, "Take its diagonal as ones. Default: false.")] = None
@@ -216,6 +222,9 @@ class AnswerFile(Section):
     format_version: Annotated[
         int | None,
         Answer(Form(one(values.read_format_version), "`1`", (), ("integer",)), "This file's format. Default: 1."),
+    ] = None
+    unfinished: Annotated[
+        bool | None, Answer(FLAG, "Marks the answers of an interview that was interrupted. Default: false.")
     ] = None
     op_name: Annotated[
         str | None, Answer(Form(one(read_op_name), "snake_case"), "The operator's name, containing `catlass`.")
@@ -272,7 +281,7 @@ class AnswerFile(Section):
     lang: Annotated[
         Language | None,
         Answer(
-            words("en", "zh", en="english en_us", zh="chinese zh_cn cn 中文"),
+            words("en", "zh", en="english en_us 英文", zh="chinese zh_cn zh_hans cn 中文"),
             "The document's language. Default: en.",
             "language",
         ),

@@ -2,9 +2,10 @@
 
 import re
 
+from catdesign.core.errors import BadValue
 from catdesign.core.formula import FUNCTIONS
 from catdesign.core.problem import class_name
-from catdesign.core.text import ascii_form
+from catdesign.core.text import Text, ascii_form
 
 MAX_NAME_LENGTH = 100
 _SNAKE_CASE = r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*"
@@ -44,23 +45,39 @@ def _through_msopgen(name: str) -> str:
 def read_op_name(typed: str) -> str:
     name = ascii_form(typed)
     if len(name) > MAX_NAME_LENGTH:
-        raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters; shorten it")
+        raise BadValue(
+            f"is longer than {MAX_NAME_LENGTH} characters; shorten it", f"超过 {MAX_NAME_LENGTH} 个字符；请缩短"
+        )
     if not re.fullmatch(_SNAKE_CASE, name):
-        cause = "is not snake_case (lower-case letters, digits and single underscores)"
+        cause = Text(
+            "is not snake_case (lower-case letters, digits and single underscores)",
+            "不是 snake_case（小写字母、数字和单个下划线）",
+        )
     elif "catlass" not in name:
-        cause = "must contain 'catlass'"
+        cause = Text("must contain 'catlass'", "须包含 'catlass'")
     elif _through_msopgen(name) != name:
-        cause = f"gives the class {class_name(name)}, whose files msopgen would name differently"
+        cause = Text(
+            f"gives the class {class_name(name)}, whose files msopgen would name differently",
+            f"对应的类名为 {class_name(name)}，msopgen 由它生成的文件名会与算子名不一致",
+        )
     else:
         return name
-    raise ValueError(f"{name!r} {cause}; write {suggest_op_name(name)}")
+    raise BadValue(
+        f"{name!r} {cause.en}; write {suggest_op_name(name)}", f"{name!r} {cause.zh}；建议写作 {suggest_op_name(name)}"
+    )
 
 
-def input_name_fault(name: str) -> str | None:
+def input_name_fault(name: str) -> Text | None:
     if len(name) > MAX_NAME_LENGTH or not re.fullmatch(_SNAKE_CASE, name):
-        return "an input's name is a C++ parameter; use letters, digits and single underscores, starting with a letter"
+        return Text(
+            f"'{name[:40]}' cannot be a C++ parameter; use English letters, digits and single underscores",
+            f"'{name[:40]}' 不能用作 C++ 参数名；请使用英文字母、数字和单个下划线",
+        )
     if name in _CPP_WORDS.split() or re.fullmatch(r"(u?int|b?float|char|wchar|size)\w*_t", name):
-        return f"'{name}' is reserved in C++; rename the input"
+        return Text(f"'{name}' is reserved in C++; rename the input", f"'{name}' 是 C++ 保留字；请给该输入换个名字")
     if name in _GENERATED.split() or name in FUNCTIONS:
-        return f"'{name}' already names a function, a dimension or a part of the interface; rename the input"
+        return Text(
+            f"'{name}' already names a function, a dimension or a part of the interface; rename the input",
+            f"'{name}' 已是函数、维度或接口参数的名字；请给该输入换个名字",
+        )
     return None

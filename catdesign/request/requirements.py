@@ -5,9 +5,11 @@ from math import prod
 from typing import NamedTuple
 
 from catdesign.core.chips import find_target
+from catdesign.core.errors import cause_of
 from catdesign.core.geometry import Span
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Kind, dimension_names
+from catdesign.core.text import Text
 from catdesign.request.models import AnswerFile
 from catdesign.request.names import input_name_fault
 
@@ -46,7 +48,7 @@ _ONLY_FOR: dict[str, tuple[str, ...]] = {
 
 class Fault(NamedTuple):
     key: str
-    message: str
+    message: Text
     is_missing: bool = False
 
 
@@ -65,23 +67,37 @@ def needed_keys(file: AnswerFile) -> list[str]:
     return keys + [f"inputs.{name}.{part}" for name in names for part in ("shape", "dtype")]
 
 
-def why_unused(key: str, file: AnswerFile) -> str | None:
+def why_unused(key: str, file: AnswerFile) -> Text | None:
     """Why an answer would have no effect. Dropping one in silence could hide a wrong request."""
     kind = file.kind or "matmul"
     section, _, rest = key.partition(".")
     kinds = next((kinds for start, kinds in _ONLY_FOR.items() if key.startswith(start)), None)
     if kinds and kind not in kinds and not (kind == "symm" and file.at(key) is False):
-        return f"does not apply to kind {kind}; remove it, or set kind to {' or '.join(kinds[:3])}"
+        return Text(
+            f"does not apply to kind {kind}; remove it, or set kind to {' or '.join(kinds[:3])}",
+            f"不适用于 kind {kind}；请删除，或把 kind 改为 {' 或 '.join(kinds[:3])}",
+        )
     if section == "shape" and rest not in dimension_names(kind):
-        return f"kind {kind} has the dimensions {', '.join(dimension_names(kind))}; remove it, or change kind"
+        return Text(
+            f"kind {kind} has the dimensions {', '.join(dimension_names(kind))}; remove it, or change kind",
+            f"kind {kind} 的维度为 {'、'.join(dimension_names(kind))}；请删除此项，或修改 kind",
+        )
     if section == "inputs" and rest.partition(".")[0] not in (file.formula.input_names if file.formula else ()):
-        return "the formula does not use this input; add it to the formula, or remove it"
+        return Text(
+            "the formula does not use this input; add it to the formula, or remove it",
+            "公式未用到该输入；请加入公式，或删除此项",
+        )
     if key == "group.list" and file.at("group.axis") == "free":
-        return "groups of free shapes have no group list; remove it"
+        return Text(
+            "groups of free shapes have no group list; remove it", "各组 Shape 独立时没有 groupList；请删除此项"
+        )
     if rest.startswith("scale.") and rest != "scale.per" and file.at(f"{section}.scale.per") == "none":
-        return f"{section}.scale.per is none; remove it"
+        return Text(f"{section}.scale.per is none; remove it", f"{section}.scale.per 为 none；请删除此项")
     if rest == "scale.size" and file.at(f"{section}.scale.per") in ("tensor", "token", "channel"):
-        return "applies only to a scale per group or per block; remove it"
+        return Text(
+            "applies only to a scale per group or per block; remove it",
+            "只适用于 per-group 或 per-block 的 Scale；请删除此项",
+        )
     return None
 
 
@@ -92,6 +108,14 @@ def dtype_lists(file: AnswerFile) -> dict[str, tuple[object, ...]]:
 
 def conflicts(file: AnswerFile) -> Iterator[Fault]:
     """Faults that no chip and no catlass could put right."""
+    if file.unfinished:
+        yield Fault(
+            "unfinished",
+            Text(
+                "the interview was interrupted; go on with it on a terminal, or finish the file and remove this line",
+                "上次问答被中断；请在终端中继续，或补全文件后删除此行",
+            ),
+        )
     for check in (_cores, _lists, _formula, _sizes, _strides):
         yield from check(file)
 
@@ -100,7 +124,7 @@ def _cores(file: AnswerFile) -> Iterator[Fault]:
     try:
         find_target(file.soc or "", file.cores)
     except ValueError as error:
-        yield Fault("cores", str(error))
+        yield Fault("cores", cause_of(error))
 
 
 def _lists(file: AnswerFile) -> Iterator[Fault]:
@@ -110,17 +134,39 @@ def _lists(file: AnswerFile) -> Iterator[Fault]:
     for key, dtypes in lists.items():
         if len(dtypes) != count:
             yield Fault(
-                key, f"lists {len(dtypes)} types and {first} lists {count}; lists pair up, so give 1 or {count}"
+                key,
+                Text(
+                    f"lists {len(dtypes)} types and {first} lists {count}; lists pair up, so give 1 or {count}",
+                    f"列出了 {len(dtypes)} 种类型，而 {first} 有 {count} 种；各列表按位置配对，应写 1 种或 {count} 种",
+                ),
             )
     layouts = {f"{operand}.layout": file.at(f"{operand}.layout") or (None,) for operand in OPERANDS}
     for key, listed in layouts.items():
         if len(set(listed)) < len(listed):
-            yield Fault(key, "repeats a layout; layout lists multiply, so name each once")
+            yield Fault(
+                key,
+                Text(
+                    "repeats a layout; layout lists multiply, so name each once",
+                    "布局有重复；各布局列表会两两组合，每种只写一次",
+                ),
+            )
     if (total := count * prod(map(len, layouts.values()))) > MAX_VARIANTS:
-        yield Fault("a.layout", f"the lists make {total} combinations, over the limit of {MAX_VARIANTS}; shorten them")
+        yield Fault(
+            "a.layout",
+            Text(
+                f"the lists make {total} combinations, over the limit of {MAX_VARIANTS}; shorten them",
+                f"各列表共有 {total} 种组合，超过上限 {MAX_VARIANTS}；请精简",
+            ),
+        )
     for operand in OPERANDS:
         if file.at(f"{operand}.scale.per") == "mx" and file.at(f"{operand}.scale.size") not in (None, _MX_GROUP):
-            yield Fault(f"{operand}.scale.size", f"an MX scale always covers {_MX_GROUP} values; remove it")
+            yield Fault(
+                f"{operand}.scale.size",
+                Text(
+                    f"an MX scale always covers {_MX_GROUP} values; remove it",
+                    f"MX 的一个 Scale 固定对应 {_MX_GROUP} 个元素；请删除此项",
+                ),
+            )
 
 
 def _formula(file: AnswerFile) -> Iterator[Fault]:
@@ -128,15 +174,28 @@ def _formula(file: AnswerFile) -> Iterator[Fault]:
         return
     is_conv = any(node.op == "product" and node.name for node in file.formula.walk())
     if is_conv != (file.kind in CONV_AXES):
-        yield Fault("formula", f"the product of kind {file.kind or 'matmul'} is {'a @ b' if is_conv else 'conv(a, b)'}")
+        kind, product = file.kind or "matmul", "a @ b" if is_conv else "conv(a, b)"
+        yield Fault("formula", Text(f"the product of kind {kind} is {product}", f"kind {kind} 的乘积应写作 {product}"))
     yield from (Fault("formula", fault) for name in file.formula.input_names if (fault := input_name_fault(name)))
     overwritten = [name for name, extra in (file.inputs or {}).items() if extra.in_place]
     for name in overwritten:
         dtypes = [set(file.at(key) or ()) for key in (f"inputs.{name}.dtype", "out.dtype")]
         if name != overwritten[0]:
-            yield Fault(f"inputs.{name}.in_place", f"the output already overwrites {overwritten[0]}; keep one")
+            yield Fault(
+                f"inputs.{name}.in_place",
+                Text(
+                    f"the output already overwrites {overwritten[0]}; keep one",
+                    f"输出已原地覆盖 {overwritten[0]}；只能保留一个",
+                ),
+            )
         elif file.at(f"inputs.{name}.shape") not in (None, "MN") or (all(dtypes) and dtypes[0] != dtypes[1]):
-            yield Fault(f"inputs.{name}.in_place", "needs an input with the output's shape (MN) and dtype")
+            yield Fault(
+                f"inputs.{name}.in_place",
+                Text(
+                    "needs an input with the output's shape (MN) and dtype",
+                    "该输入的 Shape（MN）和数据类型须与输出相同",
+                ),
+            )
 
 
 def _sizes(file: AnswerFile) -> Iterator[Fault]:
@@ -145,12 +204,30 @@ def _sizes(file: AnswerFile) -> Iterator[Fault]:
         for name, size in shape.items():
             span = file.at(f"shape.{name}") or Span()
             if name not in dimension_names(kind):
-                yield Fault("typical", f"kind {kind} has the dimensions {', '.join(dimension_names(kind))}, not {name}")
+                yield Fault(
+                    "typical",
+                    Text(
+                        f"kind {kind} has the dimensions {', '.join(dimension_names(kind))}, not {name}",
+                        f"kind {kind} 的维度为 {'、'.join(dimension_names(kind))}，没有 {name}",
+                    ),
+                )
             elif not span.holds(size):
-                yield Fault("typical", f"{name} = {size} lies outside shape.{name} = {span}; change one of them")
+                yield Fault(
+                    "typical",
+                    Text(
+                        f"{name} = {size} lies outside shape.{name} = {span}; change one of them",
+                        f"{name} = {size} 不在 shape.{name} = {span} 之内；请修改其中一项",
+                    ),
+                )
     for name, sizes in (file.conv.given() if file.conv and kind in CONV_AXES else {}).items():
         if name != "groups" and len(sizes) not in (1, CONV_AXES[kind]):
-            yield Fault(f"conv.{name}", f"{kind} takes {CONV_AXES[kind]} numbers, one for each spatial axis")
+            yield Fault(
+                f"conv.{name}",
+                Text(
+                    f"{kind} takes {CONV_AXES[kind]} numbers, one for each spatial axis",
+                    f"{kind} 需要 {CONV_AXES[kind]} 个数，每个空间轴一个",
+                ),
+            )
 
 
 def _strides(file: AnswerFile) -> Iterator[Fault]:
@@ -160,6 +237,18 @@ def _strides(file: AnswerFile) -> Iterator[Fault]:
             name = rows if layout is Layout.COL else columns
             span = file.at(f"shape.{name}") or Span()
             if not layout.is_nd:
-                yield Fault(f"{operand}.ld", f"the layout {layout} has no leading dimension; remove it")
+                yield Fault(
+                    f"{operand}.ld",
+                    Text(
+                        f"the layout {layout} has no leading dimension; remove it",
+                        f"布局 {layout} 没有 leading dimension；请删除此项",
+                    ),
+                )
             elif ld < (span.high or span.low):
-                yield Fault(f"{operand}.ld", f"is less than shape.{name} = {span}, so lines would overlap; raise it")
+                yield Fault(
+                    f"{operand}.ld",
+                    Text(
+                        f"is less than shape.{name} = {span}, so lines would overlap; raise it",
+                        f"小于 shape.{name} = {span}，数据会重叠；请增大",
+                    ),
+                )

@@ -1,14 +1,16 @@
 """Readers for single answers. Each takes text or a list of texts, and raises ValueError with the cause."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from catdesign.core.chips import FAMILIES, all_chips, parse_target
-from catdesign.core.errors import Refusal
+from catdesign.core.errors import BadValue, Refusal
+from catdesign.core.geometry import Span
 from catdesign.core.problem import Kind, dimension_names
-from catdesign.core.sizes import parse_size
-from catdesign.core.text import ascii_form, nearest, spelling_key
+from catdesign.core.sizes import parse_size, parse_span
+from catdesign.core.text import ascii_form, did_you_mean, nearest, spelling_key
 
 FORMAT_VERSION = 1
 MAX_LENGTH = 2000  # of any value but free text
@@ -29,14 +31,14 @@ class Form(NamedTuple):
 
 def _short(text: str, most: float = MAX_LENGTH) -> str:
     if len(text) > most:
-        raise ValueError(f"is longer than {most} characters; shorten it")
+        raise BadValue(f"is longer than {most} characters; shorten it", f"超过 {most} 个字符；请缩短")
     return text
 
 
 def one(parse: Callable[[str], T], most: float = MAX_LENGTH) -> Callable[[Any], T]:
     def read(raw: Any) -> T:
         if not isinstance(raw, str):
-            raise ValueError("takes one value here; write a range as 1..8192, and quote text that starts with [ or {")
+            raise BadValue("takes a single value, not a list or keys", "只能写一个值，不能是列表或键值对")
         return parse(_short(raw, most))
 
     return read
@@ -46,14 +48,10 @@ def several(parse: Callable[[str], T], separators: str = "[,/|、]") -> Callable
     def read(raw: Any) -> tuple[T, ...]:
         items = re.split(separators, ascii_form(_short(raw)).strip("()[]")) if isinstance(raw, str) else raw
         if not (isinstance(items, list) and 1 <= len(items) <= MAX_LIST and all(isinstance(i, str) for i in items)):
-            raise ValueError(f"takes one value or a list of up to {MAX_LIST}")
+            raise BadValue(f"takes one value or a list of up to {MAX_LIST}", f"应为一个值，或最多 {MAX_LIST} 项的列表")
         return tuple(parse(_short(item).strip()) for item in items)
 
     return read
-
-
-def did_you_mean(typed: str, known: Iterable[str]) -> str:
-    return "".join(f" (did you mean {name}?)" for name in nearest(typed, known))
 
 
 def word_reader(meanings: Mapping[str, T], usual: tuple[str, ...]) -> Callable[[Any], T]:
@@ -61,7 +59,11 @@ def word_reader(meanings: Mapping[str, T], usual: tuple[str, ...]) -> Callable[[
 
     def parse(spelling: str) -> T:
         if spelling_key(spelling) not in by_key:
-            raise ValueError(f"'{spelling[:40]}' is not one of {', '.join(usual)}{did_you_mean(spelling, usual)}")
+            hint = did_you_mean(nearest(spelling, usual))
+            raise BadValue(
+                f"'{spelling[:40]}' is not one of {', '.join(usual)}{hint.en}",
+                f"'{spelling[:40]}' 不是 {'、'.join(usual)} 之一{hint.zh}",
+            )
         return by_key[spelling_key(spelling)]
 
     return one(parse)
@@ -91,14 +93,37 @@ _DIMENSION = words(*dict.fromkeys(name for kind in get_args(Kind) for name in di
 
 
 def read_prose(text: str) -> str:
-    if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", text):
-        raise ValueError("holds a control character; remove it, and write a path with / or in single quotes")
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", text):
+        raise BadValue(
+            "holds a control character or an undecodable byte; remove it, and write a path with / or in single quotes",
+            "含有控制字符或无法解码的字节；请删除，路径请用 / 分隔或加单引号",
+        )
     return text.strip()
+
+
+def read_free_text(raw: Any) -> str:
+    """A list is a line for each item."""
+    return "\n".join(map(one(read_prose, math.inf), raw if isinstance(raw, list) else [raw]))
+
+
+def read_span(raw: Any) -> Span:
+    if isinstance(raw, dict) and raw and set(map(spelling_key, raw)) <= {"min", "max"}:
+        ends = {spelling_key(end): one(str)(size) for end, size in raw.items()}
+        raw = f"{ends.get('min', '')}..{ends.get('max', '')}"
+    if not isinstance(raw, str):
+        raise BadValue(
+            "takes one size or a range; write a range as 1..8192, and list the usual sizes under typical",
+            "应为一个值或一个范围；范围写作 1..8192，常用取值写在 typical 中",
+        )
+    return parse_span(_short(raw))
 
 
 def read_path(text: str) -> str:
     if not text.strip() or len(text) > 1000 or re.search(r"[\t\n]", text.strip()):
-        raise ValueError("is not a path; write one on a single line, with / or in single quotes")
+        raise BadValue(
+            "is not a path; write one on a single line, with / or in single quotes",
+            "不是有效的路径；请写在一行内，用 / 分隔或加单引号",
+        )
     return read_prose(text)
 
 
@@ -117,7 +142,10 @@ def soc_names() -> tuple[str, ...]:
 def read_format_version(text: str) -> int:
     version = parse_size(text)
     if version > FORMAT_VERSION:
-        raise ValueError(f"is {version}, and this catdesign reads format {FORMAT_VERSION}; upgrade catdesign")
+        raise BadValue(
+            f"is {version}, and this catdesign reads format {FORMAT_VERSION}; upgrade catdesign",
+            f"为 {version}，而当前 catdesign 只支持格式 {FORMAT_VERSION}；请升级 catdesign",
+        )
     return version
 
 
@@ -128,14 +156,19 @@ def read_page(text: str) -> int | None:
 def read_scale_size(raw: Any) -> int:
     sizes = set(several(parse_size, r"\s*[xX×]\s*|, ")(raw))
     if len(sizes) > 1:
-        raise ValueError("takes one size: the length of a group along K, or the side of a square block")
+        raise BadValue(
+            "takes one size: the length of a group along K, or the side of a square block",
+            "只能写一个值：沿 K 轴的分组长度，或方块的边长",
+        )
     return sizes.pop()
 
 
 def read_sparsity(text: str) -> str:
     match = re.fullmatch(r"([1-9][0-9]?) ?(?:[:/]|of) ?([1-9][0-9]?)", ascii_form(text).lower())
     if not match or match[1] == match[2]:
-        raise ValueError(f"'{text[:40]}' is not a sparsity; write one such as 2:4")
+        raise BadValue(
+            f"'{text[:40]}' is not a sparsity; write one such as 2:4", f"'{text[:40]}' 不是稀疏模式；请写成 2:4 的形式"
+        )
     # Ascend's manuals write the same pattern as 4:2.
     return ":".join(sorted(match.groups(), key=int))
 
@@ -143,12 +176,20 @@ def read_sparsity(text: str) -> str:
 def read_typical(raw: Any) -> tuple[dict[str, int], ...]:
     shapes = [raw] if isinstance(raw, dict) else raw
     if not (isinstance(shapes, list) and all(isinstance(shape, dict) and shape for shape in shapes)):
-        raise ValueError("takes a list of shapes, such as [{m: 1}, {m: 2048}]")
+        raise BadValue("takes a list of shapes, such as [{m: 1}, {m: 2048}]", "应为 Shape 列表，如 [{m: 1}, {m: 2048}]")
+    if any(isinstance(size, list) for shape in shapes for size in shape.values()):
+        raise BadValue(
+            "takes one shape for each size, such as [{m: 1}, {m: 2048}]",
+            "每个取值须单独写成一个 Shape，如 [{m: 1}, {m: 2048}]",
+        )
     if len(shapes) > MAX_TYPICAL:
-        raise ValueError(f"lists more than {MAX_TYPICAL} shapes; keep those that matter most")
+        raise BadValue(
+            f"lists more than {MAX_TYPICAL} shapes; keep those that matter most",
+            f"Shape 超过 {MAX_TYPICAL} 个；请只保留最重要的",
+        )
     read = [{_DIMENSION(name): one(parse_size)(size) for name, size in shape.items()} for shape in shapes]
     if list(map(len, read)) != list(map(len, shapes)):
-        raise ValueError("repeats a dimension within one shape; keep one")
+        raise BadValue("repeats a dimension within one shape; keep one", "同一个 Shape 中有重复的维度；请只保留一个")
     return tuple(dict(sorted(shape.items())) for shape in read)
 
 

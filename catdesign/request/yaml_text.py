@@ -16,15 +16,26 @@ MAX_VALUES = 20_000  # with every alias written out
 FREE_TEXT_KEYS = ("description", "scenario", "constraints", "project_dir", "calibration")
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_LONGEST_REPAIRED = 500  # characters of free text; the pattern is slow on long lines
 _NULLS = ("", "~", "null")
 _PIECE = r"""(?imx)
     ^(?P<key>(?P<indent>\ *)(?:FREE_TEXT_KEYS))\ *[:：][\ \u3000]*
         (?P<prose>.*(?:\n(?:(?P=indent)\ .*|$))*)
     | (?P<quoted>"(?:[^"\\\n]|\\.)*"?|'[^'\n]*')
     | (?<!\S)\#.*
+    | (?P<remark>(?:^\ *|(?<=[,{\["]\ ))//.*)
+    | (?<=:\ )(?P<sign>>=\ ?[0-9](?:[\w.]|,(?=[0-9]))*|\*(?=\ *(?:[,}]|$)))
     | (?P<colon>(?<![0-9０-９])：|：(?![0-9０-９])|(?<=[a-z_][0-9])：|(?<=[a-z_]):(?=[^\s:])(?<!::)(?![\\/]))
     | (?P<wide>[\u3000\xa0【】“”‘’，｛｝［］＃－：])
 """.replace("FREE_TEXT_KEYS", "|".join(FREE_TEXT_KEYS))
+# One line of free text that YAML would reject or cut short: `[WIP] a layer`, `Note: ...`, `see bug #12`.
+_UNQUOTED = r"""(?x)
+    (?P<text>(?:
+        [`@%] | \{\{ | \*\* | -\  | \[[^\]\n]*\]\ *[^\s\#,}]
+        | (?!["'|>\[{&*!\#]) (?:(?!\ \#\D).)*? (?::\ |:$|\ \#\d)
+    ).*?)
+    (?P<rest>(?:\ +\#(?!\d).*)?\s*)
+"""
 _ASCII = {"【": "[", "】": "]", "“": '"', "”": '"', "‘": "'", "’": "'", "\u3000": " ", "\xa0": " "}
 
 
@@ -37,6 +48,7 @@ class Key(str):
 def parse_tree(text: str, path: Path | None = None) -> Any:
     """None stands for an empty value."""
     # Tabs as indentation, and the fence around a pasted block, can mean nothing else.
+    has_tabs = re.search(r"(?m)^ *\t", text)
     text = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(4), re.sub(r"(?m)^```\w*$", "", text))
     text = re.sub(_PIECE, _as_yaml, text)
     try:
@@ -46,6 +58,7 @@ def parse_tree(text: str, path: Path | None = None) -> Any:
         last_line = error.problem_mark.line + 1 if error.problem_mark else None
         opened = f" ({error.context}, from line {mark.line + 1})" if error.context and mark else ""
         remedy = "Close each bracket and quote, start comments with #, and put text that holds ': ' in quotes."
+        remedy += " Indent with spaces alone: this file has tabs." if has_tabs else ""
         raise InputError(f"is not valid YAML or JSON: {error.problem}{opened}. {remedy}", path, last_line) from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError("holds a control character. Remove it.", path) from None
@@ -54,7 +67,14 @@ def parse_tree(text: str, path: Path | None = None) -> Any:
 def _as_yaml(piece: re.Match[str]) -> str:
     """Punctuation from a Chinese keyboard and `key:value` become YAML's own. Free text and comments stay as typed."""
     if piece["key"]:
-        return f"{piece['key']}: {piece['prose']}"
+        prose = piece["prose"]
+        if len(prose) <= _LONGEST_REPAIRED and (line := re.fullmatch(_UNQUOTED, prose)):
+            prose = json.dumps(line["text"], ensure_ascii=False) + line["rest"]
+        return f"{piece['key']}: {prose}"
+    if piece["remark"]:
+        return ""
+    if piece["sign"]:
+        return f'"{piece[0]}"'
     if piece["quoted"]:
         # JSON writes a character beyond U+FFFF as two escapes, which YAML rejects.
         pair = r"(?i)(?<!\\)(?:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})"

@@ -23,6 +23,12 @@ def l1_of(catalog):
     return catalog.buffers["AtlasA2"].l1 // 1024
 
 
+def test_a_tree_of_any_name_is_found_from_inside(tmp_path, monkeypatch):
+    root = write_files(tmp_path / "catlass-master")
+    monkeypatch.chdir(root / "include")
+    assert load_catalog().provenance.location == str(root)
+
+
 def test_the_order_of_search(tree, tmp_path, monkeypatch):
     (tmp_path / "app/deep").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "app/deep")

@@ -69,10 +69,12 @@ def test_an_edited_prototype_or_figure_is_protected(document, name, old):
     assert [change.origin for change in changes(document.parent, ranged_design())] == ["edited"]
 
 
-@pytest.mark.parametrize("content", [b"", b"\x00\xff\xfe\x81\x00", b"# Mine\n"])
-def test_a_file_that_is_not_ours_is_protected(document, content):
+@pytest.mark.parametrize(
+    ("content", "origin"), [(b"", "foreign"), (b"\x00\xff\xfe\x81\x00", "unreadable"), (b"# Mine\n", "foreign")]
+)
+def test_a_file_that_is_not_ours_is_protected(document, content, origin):
     document.write_bytes(content)
-    assert [change.origin for change in changes(document.parent, ranged_design())] == ["foreign"]
+    assert [change.origin for change in changes(document.parent, ranged_design())] == [origin]
 
 
 def test_only_our_own_stale_figures_are_removed(document):

@@ -9,6 +9,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
+from catdesign.core.profile import profile_text
+from catdesign.rules import pipeline
+
 ANSWERS = {
     "op_name": "catlass_linear",
     "soc": "Ascend910B3",
@@ -184,3 +187,53 @@ def test_output_does_not_depend_on_process_locale_or_folder(cli, tmp_path):
     subprocess.run(command, cwd=elsewhere, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     assert snapshot(elsewhere / FOLDER) == snapshot()
     assert str(tmp_path).encode() not in b"".join(snapshot().values())
+
+
+def test_a_bug_met_on_one_file_does_not_stop_the_others(cli, monkeypatch):
+    design = pipeline.design
+    monkeypatch.setattr(
+        pipeline,
+        "design",
+        lambda request, catalog: design(request, catalog) if request.op_name == "catlass_linear" else 1 / 0,
+    )
+    result = cli("new", answer_file("a.yaml", op_name="catlass_bug"), answer_file(), "--format", "json")
+    assert (result.status, [entry["result"] for entry in result.json]) == (2, ["failed", "written"])
+    assert "a.yaml: ZeroDivisionError" in result.err
+
+
+def test_a_link_to_itself_is_one_bad_file(cli):
+    Path("loop.yaml").symlink_to("loop.yaml")
+    result = cli("new", "loop.yaml", answer_file())
+    assert result.status == 2 and "loop.yaml: cannot be read" in result.err and DOCUMENT.is_file()
+
+
+def test_a_folder_skips_the_schema_and_a_profile(cli):
+    answer_file("all/linear.json", **{"$schema": "answers.schema.json"})
+    Path("all/answers.schema.json").write_text(cli("schema").out)
+    Path("all/latency_profile.json").write_text(profile_text({"AtlasA2.launch_us": 5.0}, []))
+    assert [entry["result"] for entry in cli("new", "all", "--format", "json").json] == ["written"]
+
+
+def test_a_tilde_that_the_shell_left_means_home(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    answer_file("home/linear.yaml")
+    assert cli("new", "--answers=~/linear.yaml", "--out=~/out").status == 0
+    assert Path("home/out", DOCUMENT.name).is_file() and not Path("~").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (MARK.encode(), b"<!-- catdesign:notes mine -->\nMy note.\n"),
+        (MARK.encode() + b"<!-- catdesign:end -->", MARK.encode() + b"My note."),
+        (MARK.encode(), MARK.encode() + b"My note. \xff\xff\n"),
+    ],
+)
+def test_force_keeps_a_copy_of_notes_that_find_no_place(cli, old, new):
+    cli("new", answer_file())
+    edited = DOCUMENT.read_bytes().replace(old, new)
+    DOCUMENT.write_bytes(edited)
+    assert cli("new", answer_file()).status == 1
+    result = cli("new", answer_file(), "--force")
+    assert result.status == 0 and f"{DOCUMENT}.bak" in result.out
+    assert Path(f"{DOCUMENT}.bak").read_bytes() == edited

@@ -12,9 +12,10 @@ from catdesign.core.problem import Kind
 from catdesign.interview import saving
 from catdesign.interview.menus import State, read_shape
 from catdesign.interview.offers import Offers
-from catdesign.interview.questions import operator_questions
+from catdesign.interview.questions import about_key, operator_questions
 from catdesign.interview.starts import starting_answers
 from catdesign.request.answers import Answers, load_request, read_answers
+from catdesign.request.models import all_keys
 from catdesign.request.requirements import needed_keys
 from tests.interview.scripts import CTRL_C, NAMED, answers_of
 
@@ -150,3 +151,21 @@ def test_saved_free_text_reads_back(tmp_path_factory, text):
 def test_a_profile_s_path_follows_the_saved_file(tmp_path):
     answers = Answers({"calibration": "card.json"}, tmp_path / "op.yaml")
     assert "calibration: ../../card.json" in saving.answers_text(answers, tmp_path / "ops" / "mm")
+
+
+def test_a_question_that_ctrl_c_left_open_is_not_answered_by_a_default(script, cli, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        script.run(NAMED, "Matmul with", None, None, CTRL_C)
+    saved = tmp_path / "catlass_mm.answers.yaml"
+    result = cli("new", saved)
+    assert result.status == 2 and "the interview was interrupted" in result.err
+    design = script.run(read_answers(saved), "relu(a @ b)", "64 64 64", "Write")
+    assert str(design.request.variants[0].formula) == "relu(a @ b)"
+    assert "unfinished" not in saved.read_text()
+
+
+def test_every_key_has_a_chinese_prompt():
+    prompts = {key: about_key(key.replace("NAME", "x")).prompt for key in all_keys()}
+    asked_otherwise = ("format_version", "unfinished", "op_name", "soc", "kind", "formula", "shape.", "typical", "qkv")
+    english = [key for key, prompt in prompts.items() if all_keys()[key].gist in prompt.zh]
+    assert [key for key in english if not key.startswith(asked_otherwise)] == []

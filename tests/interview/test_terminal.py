@@ -9,7 +9,7 @@ import pytest
 
 pexpect = pytest.importorskip("pexpect")
 
-ENTER, DOWN = "\r", "\x1b[B"
+ENTER, DOWN, ERASE = "\r", "\x1b[B", "\x15"
 
 
 class Session:
@@ -60,11 +60,13 @@ def test_a_plain_matmul_takes_six_questions_and_no_colour(tmp_path):
 
 def test_in_chinese_ctrl_c_saves_and_the_file_goes_on(tmp_path):
     session = Session(tmp_path, "--lang", "zh", "--out", ".", "--op-name", "catlass_mm", "--from", "matmul")
-    session.answer("目标芯片", "Ａ２")
+    session.answer("目标芯片", "H100")
+    session.child.expect_exact("'H100' 不是芯片型号")
+    session.answer("目标芯片", ERASE + "Ａ２")
     session.answer("数据类型")
     session.child.expect_exact("数据布局")
     session.child.sendintr()
-    session.child.expect_exact("catdesign new --answers catlass_mm.answers.yaml")
+    session.child.expect_exact("catdesign new --answers catlass_mm.answers.yaml --out=.")
     assert session.finish() != 0
 
     session = Session(tmp_path, "--answers", "catlass_mm.answers.yaml", "--out", ".")

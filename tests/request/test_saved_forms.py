@@ -37,6 +37,11 @@ def load(tmp_path):
 
 
 FORMS = {
+    "slashed comment": "// exported today\n" + CLEAN,
+    "ends by name": CLEAN.replace("1..8192", "{min: 1, max: 8192}"),
+    "shape as a list": CLEAN.replace("shape: N", "shape: [1, N]"),
+    "torch names": CLEAN.replace("relu(a @ b", "F.relu(torch.matmul(a, b)"),
+    "empty sections": CLEAN + "pin: none\ngroup: []\n",
     "crlf": CLEAN.replace("\n", "\r\n"),
     "upper case": CLEAN.upper().replace("CATLASS_LINEAR", "catlass_linear"),
     "full width": ANSWERS.translate(str.maketrans(":,{}()[]", "：，｛｝（）【】")).replace("： ", "：")
@@ -122,3 +127,46 @@ def test_any_value_under_any_key_gives_a_message(value):
     for key in all_keys():
         with pytest.raises(InputError):
             to_request(Answers({key: value}))
+
+
+@pytest.mark.parametrize(
+    "text", ["Note: a layer", "[WIP] a layer", "**new** layer", "`x` in", "{{ x }}", "see #12 too"]
+)
+def test_a_line_of_free_text_needs_no_quotes(load, text):
+    assert load(f"description: {text}  # a comment\n\n{ANSWERS}").description == text
+
+
+def test_free_text_may_be_a_list(load):
+    assert load(ANSWERS + "constraints:\n  - one\n  - two\n").constraints == "one\ntwo"
+
+
+def test_a_range_may_start_with_a_sign_of_yaml(load):
+    dims = load(CLEAN.replace("1..8192", "*").replace("4096", ">=4,096")).variants[0].dims
+    assert (str(dims["m"]), str(dims["n"])) == ("1..", "4096..")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("4096", "64,128,256", "one size or several"),
+        ("4096", "1，128", "one size or several"),
+        ("1..8192", "[1, 8192]", "write a range as 1..8192"),
+        ("a @ b", "a @ b.T", "the layout col"),
+        ("relu(a @ b + bias)", "clamp(a @ b + bias, 6, 0)", "backwards"),
+        ("relu(a @ b + bias)", "a @ b + bias // 2", "holds only"),
+        ("relu(a @ b + bias)", "a @ b + bias / -0", "by zero"),
+        ("layout: col", "transpose: true", "did you mean layout"),
+        ("soc:", "chip:", "did you mean soc"),
+        ("out: {dtype: fp16}", "out:\n  dtype: fp16\n\tlayout: row", "has tabs"),
+        ("Ascend910_9391", "H100", "is not a chip; give"),
+        (DESCRIPTION, "description: a\0b", "is not UTF-8"),
+    ],
+)
+def test_what_cannot_be_taken_as_meant_names_its_cause(load, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        load(CLEAN.replace(old, new))
+
+
+def test_a_profile_in_an_unknown_home_is_not_found(load):
+    with pytest.raises(InputError, match="cannot be read"):
+        load(CLEAN + "calibration: ~nobody-here/profile.json")

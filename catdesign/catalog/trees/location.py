@@ -41,6 +41,9 @@ def locate(given: Path | None, by_revision: bool = False) -> Location | None:
     for path in _candidates():
         if location := _location_at(path):
             return location
+    for path in (Path.cwd(), *Path.cwd().parents):  # a tree under another name, with the user inside it
+        if (location := _location_at(path)) and location.has_files:
+            return location
     # The project means to use these, so the built-in catalog would be a silent substitute.
     for path in _candidates():
         if fault := _known_fault(path):

@@ -3,7 +3,7 @@
 import re
 
 from catdesign.core.design import Design
-from catdesign.document.markdown import printable
+from catdesign.core.text import printable
 from catdesign.document.merging import keys_by_fact, keys_remark
 
 # These get a box for each tensor; one box for all would bend the path into a loop.

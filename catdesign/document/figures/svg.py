@@ -4,9 +4,8 @@ from html import escape
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from catdesign.core.text import Language, Text
+from catdesign.core.text import Language, Text, printable
 from catdesign.document import stamp
-from catdesign.document.markdown import printable
 
 WIDTH = 760
 MARGIN = 16

@@ -24,6 +24,13 @@ Hazard(
     fix="The message names the line and the remedy.",
 )
 Hazard(
+    "internal-error",
+    "catdesign itself failed on an answer file",
+    wrong_when="A bug in catdesign stopped the design.",
+    result="The other files are still designed, and the exit status is 2.",
+    fix="Report the message, with the answer file.",
+)
+Hazard(
     "edited-file",
     "A file in the way holds someone's writing",
     wrong_when="The document, prototype or a figure was edited outside a notes area, or catdesign did not write it.",

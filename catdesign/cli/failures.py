@@ -1,0 +1,52 @@
+"""How a command that has no result ends: a message, an exit status and, under `--format json`, one JSON value."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from typing import NoReturn
+
+import typer
+
+from catdesign.cli.output import print_json
+from catdesign.core.errors import InputError, Refusal
+from catdesign.core.findings import Finding
+from catdesign.core.text import printable
+
+
+@contextmanager
+def failures_reported() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal's encoding may lack a character of the user's text.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    except InputError as error:
+        _stop(2, [error.finding], [f"error: {error}"])
+    except Refusal as refusal:
+        lines = [f"{finding.severity}[{finding.code}]: {finding.full_text().en}" for finding in refusal.findings]
+        _stop(1, refusal.findings, lines)
+    except OSError as error:
+        fault = InputError(f"{error}. Check the paths, the current folder and the free disk space.")
+        _stop(2, [fault.finding], [f"error: {fault}"])
+
+
+def _stop(status: int, findings: Sequence[Finding], lines: Sequence[str]) -> NoReturn:
+    typer.echo("\n".join(map(printable, "\n".join(lines).split("\n"))), err=True)
+    try:
+        if _is_json_wanted():
+            print_json({"findings": [finding.as_json() for finding in findings]})
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        # Python would try again at exit, and change the status.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+def _is_json_wanted() -> bool:
+    words = [word.lower() for word in sys.argv[1:]]
+    return "--format=json" in words or ("--format", "json") in pairwise(words)

@@ -1,0 +1,41 @@
+"""How commands end when the call, the streams or the folder are not as they should be."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "catlass_matmul.answers.yaml"
+CATDESIGN = shlex.join([sys.executable, "-m", "catdesign"])
+NEW = f"{CATDESIGN} new {shlex.quote(str(EXAMPLE))}"
+
+
+def shell(command, folder, **environment):
+    return subprocess.run(command, shell=True, cwd=folder, env=os.environ | environment, capture_output=True)
+
+
+@pytest.mark.parametrize("command", ["new", "tune --answers x", "sim --example 0", "catalog list", "calibrate x"])
+def test_an_unusable_call_still_prints_one_json_value(cli, command):
+    result = cli(*command.split(), "--catlass", "absent", "--format", "JSON")
+    assert result.status == 2 and "does not exist" in result.err
+    assert "does not exist" in result.json["findings"][0]["message"]
+
+
+def test_an_error_passes_no_control_character_to_the_terminal(cli):
+    result = cli("layout", "\x1b]0;title\x07", "4x4")
+    assert result.status == 2 and not {"\x1b", "\x07"} & set(result.err)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_a_message(tmp_path):
+    result = shell(f"{CATDESIGN} layout row 4x4 --format json >/dev/full", tmp_path)
+    assert (result.returncode, result.stderr.count(b"\n")) == (2, 1) and b"No space" in result.stderr
+
+
+def test_a_closed_input_and_a_narrow_encoding_do_no_harm(tmp_path):
+    assert shell(f"{NEW} <&-", tmp_path).returncode == 0
+    result = shell(f"{NEW} --check --set description=算子😀", tmp_path, PYTHONIOENCODING="gbk")
+    assert result.returncode == 1 and "算子\\U0001f600" in result.stdout.decode("gbk")
