@@ -71,8 +71,8 @@ unbounded: {en: " (no upper bound)", zh: （无上限）}
 # 3
 components: {en: Component selection, zh: 核心组件选型}
 components_intro:
-  en: Tiles are M × N × K. Headers are under `include/catlass/` unless their path starts with `examples/` or `include/`.
-  zh: Tile 按 M × N × K 排列。头文件路径除以 `examples/` 或 `include/` 开头的以外，均相对于 `include/catlass/`。
+  en: A tile is M × N × K unless its row says otherwise. Headers are under `include/catlass/` unless their path starts with `examples/` or `include/`.
+  zh: Tile 如无说明均按 M × N × K 排列。头文件路径除以 `examples/` 或 `include/` 开头的以外，均相对于 `include/catlass/`。
 part_columns:
   en: Component | Choice | TilingKey | Header | Reason
   zh: 组件 | 选型 | TilingKey | 头文件 | 理由

@@ -38,8 +38,8 @@ kernels:
     parts:
       - [DispatchPolicy (QK), "MmadFAIQK<Ascend950, {paged_flag}>", *qk, fai_qk_tla]
       - [DispatchPolicy (PV), "MmadFAIPV<Ascend950, {paged_flag}>", *pv, fai_pv_tla]
-      - [L1TileShape, "Shape<Int<128>, Int<128>, Int<{qk_dim}>>", ["Query rows x keys x head size. The kernel stores this many columns for each head.", Query 行数 × Key 数 × Head 维度；Kernel 对每个 Head 按该列数写出。]]
-      - [L0TileShape, "Shape<Int<128>, Int<128>, Int<{qk_dim}>>", [The blocks assert that it equals the L1 tile., Block 断言其与 L1 Tile 相同。]]
+      - [L1TileShape, "Shape<Int<128>, Int<128>, Int<128>>", ["Query rows x keys x the largest head size. Both blocks take it, as they share the stages of L0A and L0B.", Query 行数 × Key 数 × 最大 Head 维度；两个 Block 共用 L0A、L0B 的各级缓冲，须取同一 Tile。]]
+      - [L0TileShape, "Shape<Int<128>, Int<128>, Int<128>>", [The blocks assert that it equals the L1 tile., Block 断言其与 L1 Tile 相同。]]
       - *copy
       - [BlockEpilogue (softmax), "EpilogueAscend950FASoftmax<{causal_flag}>", *softmax]
       - [BlockEpilogue (rescale), EpilogueAscend950FARescaleO, *rescale]
@@ -62,7 +62,7 @@ kernels:
       - about: attention.qk_dim
         holds: qk_dim >= 128
         severity: warning
-        rule: ["As it stands the example stores 128 columns for each head, over the next head's. The port changes the tile, which no example does.", 样例对每个 Head 固定写出 128 列，会覆盖相邻 Head；移植时须修改 Tile，而这一改法没有样例验证。]
+        rule: ["As it stands the example stores 128 columns for each head, over the next head's. The port narrows that store, which no example does.", 样例对每个 Head 固定写出 128 列，会覆盖相邻 Head；移植时须收窄写出的列数，而这一改法没有样例验证。]
         evidence: "{here}/fai_kernel.h:451"
       - about: shape.kv_len
         holds: "0"
@@ -82,12 +82,12 @@ kernels:
       - {name: block_table, when: paged, dtype: int32, shape: "[batch, ceil(kv_len/128)]", description: ["Each sequence's page numbers, in order.", 每个序列依次使用的页号。]}
       - {name: out, dtype: "{dtype}", shape: "[batch, q_len, {heads}, {v_dim}]", description: [The result., 计算结果。]}
     budgets:
-      L1: [3 * 128 * 128 * 2, 2 * 128 * qk_dim * 2, 2 * 128 * qk_dim * 2, 2 * 128 * v_dim * 2]  # P, Q, K, V
+      L1: [3 * 128 * 128 * 2, 2 * 128 * 128 * 2, 2 * 128 * 128 * 2, 2 * 128 * 128 * 2]  # P, Q, K, V
       L0A: [2 * 128 * 128 * 2]
-      L0B: [2 * 128 * qk_dim * 2]
-      L0C: [2 * 128 * 128 * 4, 2 * 128 * v_dim * 4]
+      L0B: [2 * 128 * 128 * 2]
+      L0C: [2 * 128 * 128 * 4, 2 * 128 * 128 * 4]
       # S, P V, the rows' statistics, P, the mask, O
-      UB: [2 * 64 * 128 * 4, "2 * 64 * round_up(v_dim, 64) * 4", 11 * 64 * 4, 2 * 64 * 128 * 2, 2 * 64 * 128 * causal, 64 * v_dim * 4]
+      UB: [2 * 64 * 128 * 4, 2 * 64 * 128 * 4, 11 * 64 * 4, 2 * 64 * 128 * 2, 2 * 64 * 128 * causal, 64 * 128 * 4]
     fields:
       InputParamsRegbase: inputParamsRegbase
       MultiCoreParamsRegbase: multiCoreParamsRegbase
@@ -102,8 +102,8 @@ kernels:
         - The example sizes its K and V tensors as `batch` times the rounded `kv_len`. Size them from the pool, `paBlockNumSum * blockSize`, and fill that field.
         - 样例按 `batch` 乘以对齐后的 `kv_len` 构造 K、V 张量；移植时改用页池大小 `paBlockNumSum * blockSize`，并填写该字段。
       - - qk_dim < 128
-        - "The example gives one tile to both blocks. Give the QK block and both epilogues the tile of chapter 3, and the PV block 128 x {v_dim} x 128 at both levels."
-        - "样例的两个 Block 共用一个 Tile。移植时 QK Block 与两个 Epilogue 使用第 3 章的 Tile，PV Block 的两级 Tile 均改为 128 x {v_dim} x 128。"
+        - "Cut the output tile that goes to the rescale epilogue with `embed` columns in place of `embedTemplateType`. P V is still 128 wide; its columns beyond {v_dim} are never stored."
+        - "传给 Rescale Epilogue 的输出 Tile，其列数由 `embedTemplateType` 改为 `embed`。P V 仍按 128 列计算，第 {v_dim} 列之后的结果不写出。"
     host_steps:
       - - Fill the tiling data as `GetFATilingParam` does. Leave its `maskType` at 0 as the example does, because the kernel visits every block of keys.
         - 按 `GetFATilingParam` 的方法填写 Tiling 数据。其 `maskType` 与样例一样保持为 0，因为 Kernel 会遍历全部 Key 块。

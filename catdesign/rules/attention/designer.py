@@ -37,7 +37,7 @@ _MEANINGS = {
     "qk_dim": Text("The size of a Q or K head.", "Q、K 的 Head 维度。"),
     "v_dim": Text("The size of a V head.", "V 的 Head 维度。"),
     "rope_dim": Text("The size of the rotary part.", "RoPE 部分的维度。"),
-    "page": Text("Keys in a page.", "每页的 Token 数。"),
+    "page": Text("Keys in a page; none for a cache without pages.", "每页的 Token 数；none 表示不分页。"),
     "max_pages": Text("The most that `pages` can be.", "`pages` 的上限。"),
     "mask": Text("Which keys a query sees.", "掩码类型。"),
 }

@@ -30,7 +30,7 @@ kernels:
     kernel: BasicConv2d
     block: BlockConv2d
     code: conv-fit
-    reason: ["Forward 2-D convolution that unfolds its input on chip, without a workspace.", 二维正向卷积，在片上完成 im2col，无需 Workspace。]
+    reason: [Forward 2-D convolution that unfolds its input on chip., 二维正向卷积，在片上完成 im2col。]
     facts: &facts
       map_layout: nc1hwc0
       filter_layout: fractal_z
@@ -79,7 +79,7 @@ kernels:
         evidence: "{offset_place}"
     tensors:
       - {name: a, dtype: "{dtype}", layout: NC1HWC0, format: NC1HWC0, shape: "[batch, ceil(cin/16), h, w, 16]", description: [The input feature map., 输入特征图。]}
-      - {name: b, dtype: "{dtype}", layout: CI1KHKWCOCI0, format: FRACTAL_Z, shape: "[ceil(cin/16)*{kh}*{kw}, ceil(cout/16), 16, 16]", description: ["The filter: channel group, filter row, filter column, output channel, input channel.", 卷积核，各轴依次为通道组、卷积核行、卷积核列、输出通道、输入通道。]}
+      - {name: b, dtype: "{dtype}", layout: CI1KHKWCOCI0, format: FRACTAL_Z, shape: "[ceil(cin/16)*{kh}*{kw}, ceil(cout/16), 16, 16]", description: ["The filter. Its first axis runs over channel group, row and column; its last is the input channel within the group.", 卷积核。第一轴依次遍历通道组、行、列，最后一轴是组内的输入通道。]}
       - {name: out, dtype: "{out_dtype}", layout: NC1HWC0, format: NC1HWC0, shape: "[batch, ceil(cout/16), ho, wo, 16]", description: ["The result. `ho = {ho_text}`, `wo = {wo_text}`, rounded down.", "计算结果。`ho = {ho_text}`，`wo = {wo_text}`，除法向下取整。"]}
     budgets:
       L1: [l1a * (map_c1 * 16) * window * 2, l1b * (filter_c1 * 16 * kh * kw) * columns * 2]
@@ -165,7 +165,7 @@ kernels:
         evidence: conv/block/block_conv3d_pingpong_bias.hpp:196
     tensors:
       - {name: a, dtype: "{dtype}", layout: NDC1HWC0, format: NDC1HWC0, shape: "[batch, d, ceil(cin/16), h, w, 16]", description: [The input feature map., 输入特征图。]}
-      - {name: b, dtype: "{dtype}", layout: KDC1KHKWN1N0C0, format: FRACTAL_Z_3D, shape: "[{kd}*ceil(cin/16)*{kh}*{kw}, ceil(cout/16), 16, 16]", description: ["The filter: depth tap, channel group, filter row, filter column, output channel, input channel.", 卷积核，各轴依次为深度位置、通道组、卷积核行、卷积核列、输出通道、输入通道。]}
+      - {name: b, dtype: "{dtype}", layout: KDC1KHKWN1N0C0, format: FRACTAL_Z_3D, shape: "[{kd}*ceil(cin/16)*{kh}*{kw}, ceil(cout/16), 16, 16]", description: ["The filter. Its first axis runs over depth, channel group, row and column; its last is the input channel within the group.", 卷积核。第一轴依次遍历深度、通道组、行、列，最后一轴是组内的输入通道。]}
       - {name: zero_bias, when: not has_bias, dtype: "{bias_element}", layout: VectorLayout, shape: "[ceil(cout/16)*16]", description: ["Zeros: the kernel always reads a bias.", 全零；Kernel 总是会读取 Bias。]}
       - {name: out, dtype: "{out_dtype}", layout: NDC1HWC0, format: NDC1HWC0, shape: "[batch, do, ceil(cout/16), ho, wo, 16]", description: ["The result. `do = {do_text}`, `ho = {ho_text}`, `wo = {wo_text}`, rounded down.", "计算结果。`do = {do_text}`，`ho = {ho_text}`，`wo = {wo_text}`，除法向下取整。"]}
     budgets:

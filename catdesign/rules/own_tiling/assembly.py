@@ -20,7 +20,9 @@ from catdesign.rules.own_tiling.rows import Case, PartRow
 from catdesign.rules.quantities import largest_sizes
 
 _ARCH = Text("The architecture of {soc}.", "{soc} 对应的架构。")
-_BLOCK = Text("Each policy below selects its own specialisation.", "下列每个 Policy 选中各自的特化。")
+_BLOCK = Text(
+    "The template; a policy's row gives the specialisation that it selects.", "主模板；各 Policy 选中的特化见其所在行。"
+)
 _TYPICAL = Text("The shape of the time bound.", "计算耗时下界所用的 Shape。")
 _LOWEST = Text("The lower end of the range.", "范围的下边界。")
 _HIGHEST = Text("The upper end of the range.", "范围的上边界。")
