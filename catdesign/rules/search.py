@@ -24,7 +24,6 @@ SWIZZLES = tuple(Swizzle(offset, direction) for offset in (3, 1, 2, 4, 8) for di
 EFFORT_COST = 0.02
 ODD_EDGE_COST = 0.005
 UNSUITED_COST = 0.5
-TINY_AREA_RATIO = 8
 
 
 class Ranking(NamedTuple):
@@ -101,10 +100,10 @@ def _is_right(option: Option, tiles: Tiles, splits: NDArray[np.int64], grid: Gri
     return right
 
 
-def _is_tiny(tiles: Tiles, usual: Tile, grid: Grid) -> Value:
-    """Far smaller than the example's tile without the shape asking for it. Few measurements lie there."""
+def _tininess(tiles: Tiles, usual: Tile, grid: Grid) -> Value:
+    """Halvings of the example's tile beyond two that the shape does not ask for. Few measurements lie there."""
     covered = np.minimum(grid.sizes["m"], usual.m) * np.minimum(grid.sizes["n"], usual.n)
-    return TINY_AREA_RATIO * (tiles[0] * tiles[1])[:, None] <= covered
+    return np.maximum(np.frexp(covered / (tiles[0] * tiles[1])[:, None])[1] - 3, 0)
 
 
 def rank_option(option: Option, grid: Grid, request: Request, density: Density) -> Ranking:
@@ -121,7 +120,7 @@ def rank_option(option: Option, grid: Grid, request: Request, density: Density) 
     noise = ranking_noise(option.recipe.arch, request.calibration)
     odd_edges = np.sum((tiles[:2] & (tiles[:2] - 1)) != 0, axis=0)
     handicap = 1 + noise * ~is_default + ODD_EDGE_COST * odd_edges + EFFORT_COST * option.recipe.effort
-    untried = _is_tiny(tiles, option.subject.plan.l1, grid)
+    untried = _tininess(tiles, option.subject.plan.l1, grid)
     costs = times * (handicap[:, None] + noise * untried + UNSUITED_COST * ~suited(option, grid))
     return Ranking(option, tiles, splits, is_default, times, costs)
 

@@ -82,10 +82,6 @@ policies:
     takes_bias: true
     reason: [The general TLA block; its stage counts are parameters., 通用 TLA Block，各级缓冲数可配。]
   MmadPingpongMutex: *tla_pingpong
-  MmadAtlasA2DynamicCommon:
-    calls: [dynamic]
-    flow: {preload: true, run_time_tiles: true}
-    reason: [Takes its L1 tile from the tiling data at run time., L1 切块在运行时由 Tiling 数据给出。]
 
 kernels:
   BasicMatmul:
@@ -104,6 +100,7 @@ kernels:
     call: plain
     schedulers: *identity
     padding: nd
+    always_pads: true
     workspace: a_nd_bytes + b_nd_bytes
     workspace_note: &both_padded [A and B with each row padded to 512 bytes., A、B 每行补齐到 512 字节后的副本。]
   OptimizedMatmul:
@@ -132,6 +129,9 @@ kernels:
           - 每个核只计算一个基本块，超出核数的基本块不会被计算。
         fix: [Keep a general kernel for larger outputs., 更大的输出请使用通用 Kernel 分支。]
       - *single_k_step
+    kernel_steps:
+      - - Give the kernel `void` as its scheduler. It has no empty vector half, so call it on the cube cores only.
+        - 调度器模板参数传 `void`。该 Kernel 没有空的 AIV 分支，只能在 AIC 上调用。
   MatmulFullLoadA:
     call: full_load
     schedulers: &full_load [GemmIdentityBlockSwizzleL1FullLoad, GemmIdentityBlockSwizzle]
@@ -165,16 +165,26 @@ kernels:
     companions:
       - - Reducer
         - SplitkReduceAdd
-        - [Sums the slices on the vector cores and casts to the output type., 在 AIV 上累加各分片并转换为输出类型。]
+        - - Sums the slices on the vector cores and casts to the output type. One stage of 49152 elements fills UB.
+          - 在 AIV 上累加各分片并转换为输出类型。取 1 级缓冲、49152 个元素，恰好用满 UB。
+      - - Reducer
+        - ReduceAdd
+        - - Sums the slices on the vector cores and casts to the output type, 8192 elements at a time.
+          - 在 AIV 上累加各分片并转换为输出类型，每次处理 8192 个元素。
     host_steps: &split_host
       - - Pass this key's split factor in the kernel's parameters, in place of the one that GetSplitkFactor would give.
         - 把本分支的切 K 份数写入 Kernel 参数，不使用 GetSplitkFactor 的结果。
     kernel_steps: &reduce_steps
-      - - The cube cores store partial sums; after a barrier over all cores, the vector cores add them up.
+      - &reduce_step
+        - The cube cores store partial sums; after a barrier over all cores, the vector cores add them up.
         - AIC 写出部分和；全核同步后由 AIV 完成累加。
   PaddingSplitkMatmul:
     <<: *splitk
     padding: nd
+    kernel_steps:
+      - - For an operand that is not padded, clear its flag in `Params` and pass the operand itself, with its own layout, as its workspace.
+        - 对不需要 Padding 的输入，把 `Params` 中对应的标志置为 false，并把输入本身及其 Layout 当作它的 Workspace 传入。
+      - *reduce_step
     workspace: 32 / a_bits * (a_nd_bytes + b_nd_bytes) + 4 * splitk * m * n
     workspace_note:
       - A and B with padded rows, for which the kernel reserves 4 bytes an element, and one M x N matrix of partial sums for each slice of K.
@@ -215,7 +225,8 @@ kernels:
     companions:
       - - Output cast
         - RemovePaddingNDAndCast
-        - [Casts the sums to the output type; void if that is the accumulator's., 把累加结果转换为输出类型；两者相同时为 void。]
+        - - With NO_PADDING, it casts the sums to the output type and sizes itself to UB. Pass void for an fp32 output.
+          - 取 NO_PADDING，把累加结果转换为输出类型，UB 用量由其自行确定。输出为 fp32 时传 void。
     kernel_steps:
       - - Each core stores the first K slice of a tile and adds the later ones atomically.
         - 每个核先写出基本块的第一个 K 分片，其余分片用原子加累加。
@@ -228,7 +239,8 @@ kernels:
     companions:
       - - Reducer
         - StreamkReduceAdd
-        - [Sums the tiles of the last round and casts them to the output type., 累加尾轮基本块的部分和并转换为输出类型。]
+        - - Sums the tiles of the last round and casts them to the output type. A compute length of 49152 fills UB.
+          - 累加尾轮基本块的部分和并转换为输出类型。computeLength 取 49152，恰好用满 UB。
     kernel_steps: *reduce_steps
   StreamkMatmulTla:
     call: tla
@@ -239,12 +251,6 @@ kernels:
     workspace: *streamk_bytes
     workspace_note: *streamk_note
     kernel_steps: *reduce_steps
-  DynamicCommonMatmul:
-    call: dynamic
-    schedulers: [DynamicGemmIdentityBlockSwizzle]
-    host_steps:
-      - - Pass this key's L1 tile and swizzle in the tiling data; the block derives its L0 tile.
-        - 通过 Tiling 数据传入本分支的 L1 切块和 Swizzle，L0 切块由 Block 自行推导。
 
 recipes:
   - &basic
@@ -320,7 +326,7 @@ recipes:
     relu_copy: null
     suits: large_tiles <= cores and k * a_bits <= 4096
     suits_text: [It is for one round of tiles and a K of at most 512 bytes., 仅适用于基本块不超过一轮且 K 不超过 512 字节的场景。]
-    effort: -1
+    effort: -3
     reason:
       - One tile per core and one K step, so it has no scheduler and no loop to pay for.
       - 每核一个基本块、K 只需一轮，省去调度和循环的标量开销。
@@ -355,7 +361,8 @@ recipes:
     reason:
       - Slices of K fill the cores, and rows are first padded to 512 bytes.
       - 切 K 以用满各核，并先把每行补齐到 512 字节。
-  - <<: *split
+  - &single_core
+    <<: *split
     example: 34_single_core_splitk_matmul
     kernel: SingleCoreSplitkMatmul
     policy: MmadAtlasA2SingleCoreSplitk
@@ -367,32 +374,30 @@ recipes:
     forms: &sixteen_bit
       - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 fp32]
       - [bf16 | row col zN nZ, bf16 | row col zN nZ, bf16 fp32]
-    suits: large_tiles >= 8 * cores and k >= 8192
+    suits: large_tiles >= 8 * cores and k >= 8192 and m > n
     suits_text: [It pays only on large shapes that are bound by reading., 仅对读带宽受限的大 Shape 有收益。]
     effort: 4
     reason: [A large shape that is bound by reading; each L1 tile serves several outputs., 大 Shape 且读带宽受限，L1 数据可被多个输出块复用。]
+  - <<: *single_core
+    settings: [{L1A_STAGES: 1, L1B_STAGES: 2, L0C_STAGES: 2, ENABLE_UNIT_FLAG: 0}]
+    swizzle: 20x1
+    tiles: [256x128x512, 128x128x128]
+    suits: large_tiles >= 8 * cores and k >= 8192 and m <= n
   - <<: *preload
     example: 37_streamk_matmul
     kernel: StreamkMatmul
     policy: MmadAtlasA2Streamk
     scheduler: StreamkGemmIdentityBlockSwizzle
     relu_copy: null
+    # The block stores its partial sums as floats, so it takes no int8.
+    forms:
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
     suits: &uneven large_tiles < 8 * cores and k > 3072
     suits_text: &uneven_text [It pays only with few rounds of tiles and a long K., 仅当基本块轮数少且 K 较长时才有收益。]
     effort: 2
     reason: &last_round [The last round would leave cores idle; its K is shared among all of them., 尾轮会有空闲核，将尾轮的 K 均分给所有核。]
-  - <<: *preload
-    example: 102_dynamic_optimized_matmul
-    kernel: DynamicCommonMatmul
-    policy: MmadAtlasA2DynamicCommon
-    scheduler: DynamicGemmIdentityBlockSwizzle
-    relu_copy: null
-    tiles: [128x256x256, 128x256x64]
-    forms: [[fp16 | row col, fp16 | row col, fp16]]
-    suits: 0
-    suits_text: [Compiled tiles cover the range with less scalar work., 编译期切块即可覆盖该范围，标量开销更小。]
-    effort: 3
-    reason: [One compiled kernel serves every tile; host tiling picks it., 一份 Kernel 支持任意切块，由 Host Tiling 在运行时选择。]
 
   - &basic_950
     example: 43_ascend950_basic_matmul

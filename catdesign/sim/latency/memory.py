@@ -96,7 +96,8 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
     a_loads, b_loads = _loading_shares(plan, p, grid, rounds)
     k1 = p.k if plan.flow.single_k_step else np.minimum(p.k, p.k1)
     in_step = c.shared_miss / (1 + rounds * (a_strip + b_strip) / (c.lockstep_mb * 1e6))
-    shared_miss = in_step * c.shuffled_miss if plan.flow.shuffle_k else in_step
+    # With a single K step there is nothing to stagger.
+    shared_miss = in_step * np.where(p.k > k1, c.shuffled_miss, 1) if plan.flow.shuffle_k else in_step
     result = []
     for name, operand, cube_type, size, outer, tile, misses, sharers, loads in (
         ("a", problem.a, plan.cube_a, a_size, p.m, grid.m, a_misses, a_sharers, a_loads),
