@@ -87,7 +87,8 @@ def divide(costs: Floats, grid: Grid, most_regions: int) -> list[Region]:
     relative = np.minimum(costs / np.where(np.isfinite(best), best, 1), _WRONG)
     # Rounded, so that the last bits of another machine's arithmetic cannot change a tie.
     weighted = np.round(relative, 6) * grid.weights
-    contenders = np.union1d(np.flatnonzero((relative < 1.15).any(axis=1)), [weighted.sum(axis=1).argmin()])
+    is_near = (relative < 1.15).any(axis=1)
+    contenders = np.flatnonzero(is_near | (np.arange(len(is_near)) == weighted.sum(axis=1).argmin()))
     losses = weighted[contenders].reshape(-1, *grid.counts)
     whole: Box = tuple(slice(0, count) for count in grid.counts)
     # The cut that gains most at once need not lead furthest, so each axis gets a turn at being cut first.

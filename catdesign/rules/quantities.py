@@ -1,16 +1,27 @@
 """The variables of the tables' expressions."""
 
 from collections.abc import Iterator, Mapping, Set
+from functools import lru_cache
 from itertools import product
 
 from catdesign.core.expr import Expr, Value, show, simplify, substitute
 from catdesign.core.geometry import MAX_DIMENSION, Span, Tile
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Problem, Structure
+from catdesign.core.problem import Operand, Problem, Structure
 from catdesign.sim.plan import Plan
 
 # Known only at run time. All others are fixed when the kernel is compiled.
 RUN_TIME_NAMES = {"m": "M", "n": "N", "k": "K", "batch": "batch", "cores": "cores"}
+
+
+@lru_cache(maxsize=1024)
+def _operand_values(role: str, operand: Operand) -> Mapping[str, int]:
+    values = {"bits": operand.dtype.bits, "ld": operand.ld or 0}
+    values |= {"batch_stride": operand.batch_stride or 0, "shared": int(operand.batch_stride == 0)}
+    for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ, Layout.W4NZ):
+        values[layout.label.lower()] = int(operand.layout is layout)
+    values["scale_size"] = (operand.scale.size if operand.scale else None) or 0
+    return {f"{role}_{name}": value for name, value in values.items()}
 
 
 def problem_values(problem: Problem) -> dict[str, Value]:
@@ -18,10 +29,7 @@ def problem_values(problem: Problem) -> dict[str, Value]:
     values = {"integer": int(problem.a.dtype.is_integer), "atlas_a2": int(problem.target.arch == "AtlasA2")}
     values |= {} if "batch" in problem.dims else {"batch": 1}
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
-        values |= {f"{role}_bits": operand.dtype.bits, f"{role}_ld": operand.ld or 0}
-        values |= {f"{role}_batch_stride": operand.batch_stride or 0, f"{role}_shared": int(operand.batch_stride == 0)}
-        for layout in (Layout.ROW, Layout.COL, Layout.ZN, Layout.NZ, Layout.W4NZ):
-            values[f"{role}_{layout.label.lower()}"] = int(operand.layout is layout)
+        values |= _operand_values(role, operand)
     values["has_formula"] = int(problem.formula.op != "product")
     side, triangle, transposed, *_ = problem.structure or Structure()
     # A side that is not known may be either.
@@ -29,13 +37,11 @@ def problem_values(problem: Problem) -> dict[str, Value]:
     values |= {"upper": int(triangle == "upper"), "transposed": int(transposed)}
     group = problem.group
     values |= {f"grouped_{axis}": int(group is not None and group.axis == axis) for axis in ("k", "free")}
-    for role, scale in (("a", problem.a.scale), ("b", problem.b.scale), ("out", problem.out.scale)):
-        values[f"{role}_scale_size"] = (scale.size if scale else None) or 0
     return values | {"groups": group.count if group else 1, "group_bits": group.dtype.bits if group else 0}
 
 
 def tile_values(l1: Tile, l0: Tile) -> dict[str, Value]:
-    return dict(zip(("m1", "n1", "k1", "m0", "n0", "k0"), (*l1, *l0), strict=True))
+    return {"m1": l1.m, "n1": l1.n, "k1": l1.k, "m0": l0.m, "n0": l0.n, "k0": l0.k}
 
 
 def plan_values(plan: Plan) -> dict[str, Value]:

@@ -54,3 +54,17 @@ def test_older_releases(catlass_git, ref, examples, archs, cann):
     assert (len(catalog.examples), len(catalog.buffers), catalog.least_cann("AtlasA2")) == (examples, archs, cann)
     assert catalog.examples["00_basic_matmul"].setups[0].layout_a is Layout.ROW
     assert not catalog.scan_findings
+
+
+def test_what_is_scanned_on_demand_is_what_a_whole_scan_finds(catlass_git, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    partial, whole = load_catalog(catlass_git, "v1.6.3"), builtin_catalog()
+    for policy in ("MmadAtlasA2Streamk", "EpilogueAtlasA2PerTokenDequant", "MmadAtlasA2Pingpong"):
+        assert partial.limits.describe("AtlasA2", policy) == whole.limits.describe("AtlasA2", policy) != []
+    assert partial.examples_using("OptimizedMatmul") == whole.examples_using("OptimizedMatmul") != []
+
+
+def test_every_user_of_a_kernel_is_found_by_its_name():
+    catalog = builtin_catalog()
+    for example in catalog.examples.values():
+        assert all(example in catalog.examples_using(kernel) for kernel in example.kernels)

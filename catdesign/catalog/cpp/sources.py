@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from catdesign.catalog.cpp.declarations import Declaration
@@ -15,6 +16,11 @@ class Unit(NamedTuple):
     includes: tuple[str, ...]  # paths in the set, from the branches that this architecture takes
     skipped_includes: tuple[str, ...]
     missing_includes: tuple[str, ...] = ()  # as written; also the system's headers
+
+
+@lru_cache(maxsize=4096)
+def _joined(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name))
 
 
 class Sources:
@@ -42,8 +48,7 @@ class Sources:
         return self._units[key]
 
     def _find(self, name: str, including: str) -> str:
-        folders = (posixpath.dirname(including), *self.roots)
-        paths = (posixpath.normpath(posixpath.join(folder, name)) for folder in folders)
+        paths = (_joined(folder, name) for folder in (including.rpartition("/")[0], *self.roots))
         return next((path for path in paths if path in self.texts), "")
 
     def closure(self, paths: Iterable[str], npu_arch: int) -> list[Unit]:

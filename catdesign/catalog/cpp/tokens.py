@@ -8,7 +8,6 @@ END = ""  # follows the last token
 FOLDED = "@"  # starts a token that stands for a whole `{...}`
 # `>>` is two tokens, since it far more often closes two template lists than shifts.
 _TOKEN = re.compile(r"""[A-Za-z_]\w*|::|\d[\w.']*|"(?:\\.|[^"\\])*"|@\d+|[<>=!]=|&&|\|\||<<|->|\.\.\.|\S""", re.ASCII)
-_BRACE = re.compile(r"[{}]")
 _BODY_START = re.compile(r"[)}](?:\s|const\b|noexcept\b){0,200}\{")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -24,7 +23,7 @@ class Tokens:
         self.path = path
         self.folded: dict[str, str] = {}
         lines = (self._fold(text) if fold else text).split("\n")
-        rows = list(map(_TOKEN.findall, map(str.lstrip, lines)))
+        rows = [_TOKEN.findall(line) if line else () for line in map(str.lstrip, lines)]
         self.words: list[str] = [*chain.from_iterable(rows), END]
         self._line_ends = list(accumulate(map(len, rows)))
         self._first_line = first_line
@@ -32,17 +31,15 @@ class Tokens:
     def _fold(self, text: str) -> str:
         pieces, done = [], 0
         while start := _BODY_START.search(text, done):
-            depth = 1
-            for brace in _BRACE.finditer(text, start.end()):
-                depth += 1 if brace[0] == "{" else -1
-                if depth == 0:
-                    break
+            depth, end = 1, start.end() - 1
+            while depth and (closer := text.find("}", end + 1)) >= 0:
+                depth, end = depth + text.count("{", end + 1, closer) - 1, closer
             if depth:
                 break
             word = f"{FOLDED}{len(self.folded)}"
-            body = self.folded[word] = text[start.end() : brace.start()]
+            body = self.folded[word] = text[start.end() : end]
             pieces += [text[done : start.end() - 1], word, " ", "\n" * body.count("\n")]
-            done = brace.end()
+            done = end + 1
         return "".join([*pieces, text[done:]])
 
     def line(self, index: int) -> int:

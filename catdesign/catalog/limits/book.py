@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from catdesign.catalog.limits import wording
 from catdesign.catalog.limits.describing import describe_entry
@@ -59,19 +60,20 @@ class LimitBook:
     def policy_values(self, arch: str, policy: Named) -> Mapping[str, int]:
         """Its parameters and constants, as far as the arguments and defaults settle them."""
         if (arch, policy) not in self._policy_values:
-            found = self._policy(arch, policy.name)
+            # These need no block, so none is asked for.
+            found = self._section_with(arch, "")["policies"].get(policy.name) if arch in self._archs else None
             self._policy_values[arch, policy] = _values_of(found, policy) if found else {}
         return self._policy_values[arch, policy]
 
     def block(self, spec: BlockSpec) -> Limits:
-        if spec not in self._limits:
+        if (limits := self._limits.get(spec)) is None:
             labels = {
                 **{"dtype_a": spec.dtype_a.label, "dtype_b": spec.dtype_b.label, "dtype_c": spec.dtype_c.label},
                 **{"layout_a": spec.layout_a.label, "layout_b": spec.layout_b.label, "layout_c": spec.layout_c.label},
                 "dtype_bias": spec.dtype_bias.label if spec.dtype_bias else NO_BIAS,
             }
-            self._limits[spec] = self._look_up(spec.arch, spec.block, spec.policy, labels, spec.tile_copy)
-        return self._limits[spec]
+            limits = self._limits[spec] = self._look_up(spec.arch, spec.block, spec.policy, labels, spec.tile_copy)
+        return limits
 
     def epilogue(
         self,
@@ -139,9 +141,10 @@ class LimitBook:
             return wording.unread(subject, [found["place"]])
         if found:
             return wording.no_block(policy.name, found["place"])
-        return wording.no_policy(policy.name, sorted([*section["policies"], *section["pending"]]))
+        return wording.no_policy(policy.name, section["policies"])
 
 
+@lru_cache(maxsize=1024)
 def _number(argument: str) -> int | None:
     match = _NUMBER.fullmatch(argument)
     return int(match[1]) if match else {"true": 1, "false": 0}.get(argument)

@@ -43,7 +43,7 @@ class Section(TypedDict):
     axes: dict[str, list[str]]
     terms: dict[str, int]
     policies: dict[str, Policy]
-    pending: list[str]  # the policies that have not been lowered
+    pending: list[str]  # the policies whose blocks have not been lowered yet
     blocks: dict[str, str]  # the place of each block template
     damaged: dict[str, str]  # names whose declarations could not be read, with the place
 
@@ -96,25 +96,24 @@ def walk(root: int, values: Values) -> Demands:
         trail: list[Node] = []
         place = ""
         while index not in seen:
+            seen.add(index)
             node = nodes[index]
             kind = node[0]
-            if kind == "error":
-                return Demands(found["holds"], (kind, node[1] or place, *node[2:]), tuple(trail), [], [])
-            seen.add(index)
-            if kind == "all":
-                stack += reversed(node[1])
-            elif kind == "at":
-                _, place, index = node
-            elif kind in found:
-                found[kind].append(node)
-            else:
-                try:
-                    index = (
-                        node[3].get(values[node[1]], node[2])
-                        if kind == "case"
-                        else node[2 + bool(evaluate(node[1], values))]
-                    )
+            try:
+                if kind == "case":
+                    index = node[3].get(values[node[1]], node[2])
                     trail.append(node)
-                except (KeyError, ZeroDivisionError):
-                    found["pending"].append(node)
+                elif kind == "all":
+                    stack += reversed(node[1])
+                elif kind == "if":
+                    index = node[3] if evaluate(node[1], values) else node[2]
+                    trail.append(node)
+                elif kind == "at":
+                    _, place, index = node
+                elif kind == "error":
+                    return Demands(found["holds"], (kind, node[1] or place, *node[2:]), tuple(trail), [], [])
+                else:
+                    found[kind].append(node)
+            except (KeyError, ZeroDivisionError):
+                found["pending"].append(node)
     return Demands(found["holds"], None, (), found["unknown"], found["pending"])

@@ -79,14 +79,16 @@ class Lowering:
             for name, template in self.roles.templates(f"{family}::Block").items()
             if name.startswith(_BLOCK_PREFIXES) and "Policy" in "".join(p.name for p in template.parameters or ())
         }
-        self.pending = self._policies(self.blocks)
         self.policies: dict[str, Policy] = {}
+        self.pending: dict[str, Type] = {}
+        for name, template in self._policies(self.blocks).items():
+            self._add_policy(name, template)
 
     def section(self, names: Collection[str] | None = None) -> Section:
-        """With the named policies, or all, and those of earlier calls. The result passes through JSON."""
+        """With the blocks of the named policies, or of all, and of earlier calls. The result passes through JSON."""
         blocks = self.blocks
         for name in [name for name in self.pending if names is None or name in names]:
-            self.policies[name] = self._policy(self.pending.pop(name), blocks)
+            self._add_blocks(self.policies[name], self.pending.pop(name))
         terms = {name: self.packer.add(split) for split, name in self.evaluator.arithmetic.terms.items()}
         return Section(
             nodes=self.packer.nodes,
@@ -115,19 +117,22 @@ class Lowering:
         templates = [policy.template if type(policy) is Type else policy for policy in found]
         return {policy.name: policy for policy in templates if type(policy) is Template and policy.declarations}
 
-    def _policy(self, template: Template, blocks: Mapping[str, Template]) -> Policy:
+    def _add_policy(self, name: str, template: Template) -> None:
         policy = Policy(arch=None, parameters=[], constants={}, blocks={}, place=_place(_declaration(template)))
+        self.policies[name] = policy
         kind = self.evaluator.attempt(lambda: self._describe(template, policy))
         if type(kind) is Type and policy["arch"] in (None, self.arch):
-            for name, block in blocks.items():
-                entry = self.evaluator.attempt(partial(self._entry, block, kind))
-                if type(entry) is Fault:
-                    entry = Entry(root=self.packer.add(entry), place=policy["place"], copies=[], default_copy=None)
-                if entry:
-                    policy["blocks"][name] = entry
+            self.pending[name] = kind
         elif type(kind) is Fault:
-            self.program.damaged[template.name] = policy["place"]
-        return policy
+            self.program.damaged[name] = policy["place"]
+
+    def _add_blocks(self, policy: Policy, kind: Type) -> None:
+        for name, block in self.blocks.items():
+            entry = self.evaluator.attempt(partial(self._entry, block, kind))
+            if type(entry) is Fault:
+                entry = Entry(root=self.packer.add(entry), place=policy["place"], copies=[], default_copy=None)
+            if entry:
+                policy["blocks"][name] = entry
 
     def _describe(self, template: Template, policy: Policy) -> Value:
         """Fill in the parameters and constants, and return the policy with its parameters as variables."""

@@ -122,7 +122,7 @@ class Scan:
             "buffers": self.buffers,
             "components": to_json(components),
             "findings": findings,
-            "headers": {header_name(path): blob_id(contents[path].replace(b"\r\n", b"\n"))[:12] for path in paths},
+            "headers": {header_name(path): blob_id(_with_unix_lines(contents[path]))[:12] for path in paths},
             "kernels_named": kernels_named,
             "least_cann": least_cann(self._texts.get(README, "")),
         }
@@ -141,11 +141,15 @@ def with_project(sections: Mapping[str, Any], project: Sources) -> Mapping[str, 
     return ChainMap(added, sections)  # type: ignore[arg-type]
 
 
+def _with_unix_lines(content: bytes) -> bytes:
+    return content.replace(b"\r\n", b"\n") if b"\r" in content else content  # seeking one byte is far quicker
+
+
 def _decoded(sources: Sources) -> tuple[dict[str, str], dict[str, str]]:
     """Code is ASCII, so a comment in another encoding does no harm."""
     binary = {path: "not text that a compiler reads" for path, content in sources.contents.items() if b"\0" in content}
     readable = {path: content for path, content in sources.contents.items() if path not in binary}
-    texts = {path: content.decode("utf-8-sig", "replace").replace("\r\n", "\n") for path, content in readable.items()}
+    texts = {path: _with_unix_lines(content).decode("utf-8-sig", "replace") for path, content in readable.items()}
     return texts, sources.unreadable | binary
 
 
