@@ -16,6 +16,7 @@ from catdesign.lint.values import Name, find_chips, find_dtypes, find_layouts, f
 from catdesign.lint.vocabulary import (
     CATLASS_NAMESPACES,
     COMPONENT_FIELDS,
+    CONV_SHAPE,
     MISTAKEN_NAMES,
     NAME_FORMS,
     NAMESPACES,
@@ -249,6 +250,8 @@ def _by_branch(whole: Statement) -> Iterator[Statement]:
 
 
 def _tiles(said: Statement) -> Iterator[Fact]:
+    if CONV_SHAPE.search(said.text):
+        return
     levels = tuple(field for field in said.fields if field in ("l1", "l0"))
     mentions = find_tiles(said.text, levels)
     if not mentions and (said.fields == ("tiles",) or (said.fields == ("block",) and "Shape" in said.text)):

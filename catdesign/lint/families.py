@@ -6,8 +6,8 @@ from typing import Any
 from catdesign.core.choice import Named, parse_named
 from catdesign.core.problem import Attention, Conv, Problem
 from catdesign.lint.reading import Document
+from catdesign.lint.vocabulary import CONV_SHAPE
 
-_SHAPE = re.compile(r"\bConv\w{0,12}Shape ?<(?: ?[0-9]{1,5} ?,?){2,4}>")
 _SIZES = r"[0-9]{1,9}(?:(?:, ?| ?[x×] ?)[0-9]{1,9}){0,2}|none|causal"
 _STATED = re.compile(rf"^(?:(?:attention|conv)\.)?(\w+) ?[|:=] ?[\[(]?({_SIZES})[\])]?(?: ?\||$)")
 _SYNONYMS = {
@@ -21,7 +21,7 @@ _SYNONYMS = {
 
 def tile_shapes(document: Document) -> tuple[Named, ...]:
     """Empty if a shape is given in two ways, as it is then not known which go together."""
-    shapes = dict.fromkeys(parse_named(found) for line in document.lines for found in _SHAPE.findall(line.text))
+    shapes = dict.fromkeys(parse_named(found) for line in document.lines for found in CONV_SHAPE.findall(line.text))
     return tuple(shapes) if len({shape.name for shape in shapes}) == len(shapes) else ()
 
 

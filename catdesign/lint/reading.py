@@ -22,7 +22,7 @@ from catdesign.lint.statements import Statement
 from catdesign.lint.tables import table_statements
 from catdesign.lint.tensors import AXES, Tensor, line_tensors, operands, table_tensors
 from catdesign.lint.values import chosen_part, find_chips, without_remarks
-from catdesign.lint.vocabulary import says
+from catdesign.lint.vocabulary import CONV_SHAPE, says
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -129,7 +129,8 @@ class Document:
 
     @cached_property
     def has_tile(self) -> bool:
-        return any(branch.value("l1") for branch in self.branches)
+        has_gemm_tile = any(branch.value("l1") for branch in self.branches)
+        return has_gemm_tile or any(CONV_SHAPE.search(line.text) for line in self.lines)
 
     @cached_property
     def passing_remarks(self) -> set[int]:

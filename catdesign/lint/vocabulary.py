@@ -63,6 +63,8 @@ LABELS = {
     "a_scale": "pertokenscaletype elementpertokenscale",
     "b_scale": "scaletype elementscale perchannelscaletype",
 }
+# A convolution's tile, which is no M x N x K.
+CONV_SHAPE = re.compile(r"\bConv\w{0,12}Shape ?<(?: ?[0-9]{1,5} ?,?){2,4}>")
 # Words that may stand around L1 or L0, and around an operand's letter, in a label.
 TILE_WORDS = (
     "tileshapes?|tilesizes?|tiles?|tiling|shapes?|sizes?|level|block|mxnxk|mnk|分块|切块|切分|基本块|大小"

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from catdesign.catalog.loading import builtin_catalog, load_catalog
 from catdesign.core.dtypes import DType
-from catdesign.core.errors import Refusal
+from catdesign.core.errors import InputError, Refusal
 from catdesign.core.geometry import ceil_div
 from catdesign.core.problem import Conv
 from catdesign.rules.convolution import facts
@@ -118,6 +118,11 @@ def test_a_refusal_names_the_answer_and_the_nearest_request(answers, code, about
     finding = refused(answers)
     assert (finding.code, finding.about) == (code, about)
     assert remedy in finding.full_text().en
+
+
+def test_plain_nchw_is_told_how_to_convert():
+    with pytest.raises(InputError, match="TransData"):
+        request(CONV2D, "a.layout=NCHW")
 
 
 def test_a_release_without_convolution_refuses(catlass_git):
