@@ -176,6 +176,7 @@ def _likeness(setup: Setup, row: Row) -> tuple[bool, ...]:
         bool(formula and _operations(formula) == _operations(stock_formula(choice, setup.dtype_out or DType.FP16)[0])),
         *(getattr(setup, column) is row.get(column, "") for column in ("dtype_a", "layout_a", "layout_b")),
         *(getattr(choice, column) == row.get(column, "") for column in ("l1", "swizzle")),
+        bool(recipes_of(choice.kernel)),
     )
 
 

@@ -39,8 +39,8 @@ _VARIABLES_OF = {
 class Subject:
     """What is checked. `unknown` names the facts for which `problem` holds only a stand-in.
 
-    They are a.dtype, a.layout (b and out alike), formula, soc, cores, a dimension's name, and `stages` when the
-    policy's arguments may differ from its defaults.
+    They are a.dtype, a.layout (b and out alike), formula, soc, cores, a dimension's name, in_place, and `stages`
+    when the policy's arguments may differ from its defaults.
     """
 
     def __init__(
@@ -57,9 +57,11 @@ class Subject:
         self.missing = unknown | {name for name, value in given.items() if value is None}
 
     def place(self, *names: str | None) -> tuple[str, ...]:
-        """Where these components are in the user's catlass."""
-        found = (self.catalog.find(name.partition("<")[0], arch=self.arch) for name in names if name)
-        return tuple(component.place for component in found if component)
+        """Where these components are in the user's catlass. Of namesakes, the one beside the kernel is meant."""
+        kernel = self.catalog.find(self.choice.kernel or "", arch=self.arch)
+        header = kernel and kernel.header
+        found = (self.catalog.find_all(name.partition("<")[0], arch=self.arch) for name in names if name)
+        return tuple(max(alike, key=lambda each: each.header == header).place for alike in found if alike)
 
     @cached_property
     def policy_values(self) -> Mapping[str, int]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from catdesign.core.choice import Choice
 from catdesign.core.expr import evaluate
-from catdesign.core.geometry import Swizzle, fixed
+from catdesign.core.geometry import Swizzle, Tile, fixed
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.rules.fusion.implied import implied
@@ -67,6 +67,9 @@ def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
         tile_copy=next((c for c in copies if c.startswith(f"{choice.tile_copy}<")), choice.tile_copy)
     )
     choice = choice._replace(vector_operand=choice.vector_operand or _vector_operand(problem, kernel))
+    if choice.vector_operand == "a":  # a document's GemvShape is read as if B were the vector
+        l1, l0 = (Tile(1, tile.m, tile.k) if tile and tile.n == 1 else tile for tile in (choice.l1, choice.l0))
+        choice = choice._replace(l1=l1, l0=l0)
     if choice.dtype_c is None:
         widened = kernel and kernel.accumulates_in_workspace
         choice = choice._replace(dtype_c=problem.a.dtype.accumulator if widened else problem.out.dtype)

@@ -9,9 +9,10 @@ from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.text import Text, neutral, sentences
 from catdesign.rules.checks import Subject
+from catdesign.rules.options import companions
 from catdesign.rules.planning import block_layouts, block_tile
 from catdesign.rules.quantities import run_time_form
-from catdesign.rules.recipes import Kernel, expression
+from catdesign.rules.recipes import Kernel, expression, tables
 from catdesign.rules.selection import Pick
 from catdesign.sim.plan import Plan
 
@@ -57,7 +58,14 @@ _BIAS = Text("The cube starts each sum from `{name}`.", "Cube 以 `{name}` 作�
 _COPY = Text("The copies of the reference example.", "与参考样例相同的搬运组件。")
 _RELU_COPY = Text("Applies ReLU as the accumulator is stored.", "在累加结果写出时完成 ReLU。")
 _RELU_FLAG = Text("Set its ReLU flag.", "须打开其 ReLU 开关。")
-_NO_SCHEDULER = Text("The kernel orders its tiles itself.", "该 Kernel 自行分配基本块，不使用调度器。")
+_OWN_ORDERS = {
+    None: Text("The kernel orders its tiles itself.", "该 Kernel 自行分配基本块，不使用调度器。"),
+    "BlockSchedulerIterateK": Text("Deals tiles to the cores row by row.", "按行把基本块依次分给各核。"),
+    "GemmIdentityBlockSwizzleL1FullLoad": Text(
+        "Gives each core a run of neighbouring tiles, so that A is seldom reloaded.",
+        "每个核分到一段相邻的基本块，A 很少需要重新载入。",
+    ),
+}
 _SCHEDULER = Text(
     "Deals tiles to the cores in an order that shares operands through L2.", "按便于 L2 复用的顺序把基本块分给各核。"
 )
@@ -71,8 +79,8 @@ _PADDING = {
         "行长不是 512 字节整数倍时读取效率低，先做补齐。",
     ),
     "nz": Text(
-        "Its rows are slow to read, so a `PaddingBuilder` with PADDING_NZ repacks it.",
-        "行读取效率低，用 `PaddingBuilder`（PADDING_NZ）先重排。",
+        "Its rows are slow to read, so a `PaddingBuilder` with PADDING_NZ repacks it; its default length fills UB.",
+        "行读取效率低，用 `PaddingBuilder`（PADDING_NZ）先重排，其默认长度恰好用满 UB。",
     ),
     "block": Text("Its rows are slow to read, so it is repacked into whole tiles.", "行读取效率低，先按切块重排。"),
 }
@@ -89,6 +97,11 @@ def _tile_text(tile: Tile, choice: Choice) -> str:
 def _tile_reason(pick: Pick, pinned: bool) -> Text:
     is_default, retile = pick.ranking.is_default[pick.row], pick.ranking.option.recipe.retile
     return _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
+
+
+def _has_own_epilogue(plan: Plan) -> bool:
+    """A kernel that scales the product itself does so in the output."""
+    return plan.epilogue is not None and plan.epilogue.policy.name not in tables().kernels
 
 
 def _operand_types(plan: Plan, choice: Choice, kernel: Kernel) -> Iterator[Part]:
@@ -134,7 +147,7 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield Part("L1TileShape" if on_cube else "UBTileShape", _tile_text(plan.l1, choice), None, reason)
     yield from [Part("L0TileShape", _tile_text(plan.l0, choice), None, _L0)] if on_cube else []
     yield from _operand_types(plan, choice, kernel)
-    is_output = not (plan.epilogue or plan.second_pass or kernel.accumulates_in_workspace)
+    is_output = not (_has_own_epilogue(plan) or plan.second_pass or kernel.accumulates_in_workspace)
     reason = _Y_IS_OUTPUT if not on_cube else _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
     yield Part("CType" if on_cube else "YType", f"{plan.dtype_c.cpp}, {choice.layout_c.cpp}", None, reason)
     if choice.dtype_bias:
@@ -149,12 +162,11 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     elif kernel.padding:
         yield Part("Padding", "none", None, _NO_PADDING)
     yield from option.fusion.parts(choice, subject.catalog)
-    yield part(
-        "BlockScheduler", choice.scheduler, _SCHEDULER if choice.scheduler else _NO_SCHEDULER, choice.scheduler_spelling
-    )
+    reason = _OWN_ORDERS.get(choice.scheduler, _SCHEDULER)
+    yield part("BlockScheduler", choice.scheduler, reason, choice.scheduler_spelling)
     if choice.splitk:
         yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)
-    yield from (part(role, name, reason) for role, name, reason in kernel.companions)
+    yield from (part(role, name, reason) for role, name, reason in companions(kernel, subject.catalog))
     yield part("Kernel", kernel.name, option.recipe.reason)._replace(custom=choice.custom_kernel)
 
 
@@ -207,7 +219,8 @@ def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
     if flow.schedule in ("streamk", "tail_splitk") or not on_vector_cores:
         yield Hop("out", "L0C", "GM", "RowMajor")
     if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):
-        stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", "Workspace", "UB")
+        between = "GM" if plan.epilogue and not _has_own_epilogue(plan) else "Workspace"
+        stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", between, "UB")
         yield from (Hop("C", source, destination, "RowMajor") for source, destination in pairwise(stops))
         loaded = (extra for extra in problem.inputs if extra.name != plan.bias_input and extra.shape != "scalar")
         yield from (Hop(extra.name, "GM", "UB", "RowMajor" if extra.shape == "MN" else "vector") for extra in loaded)

@@ -1,5 +1,6 @@
 """What a caller must know about a strided, symmetric, triangular or sparse operand."""
 
+from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text
 
@@ -30,6 +31,10 @@ _USED_TRANSPOSED = Text(
     "参与计算的是它的转置，布局 Tag 对应转置后的矩阵。",
 )
 _SHARED = Text("Every batch uses this one matrix.", "所有 Batch 共用这一个矩阵。")
+_FOLDS = Text(
+    "The same product as `kind: matmul` with batch x M rows has more kernels, and can fuse a bias or an epilogue.",
+    "它等价于行数为 batch x M 的 `kind: matmul`，后者可选的 Kernel 更多，还能融合 Bias 或 Epilogue。",
+)
 _BATCH_STRIDE = Text("Batch stride {stride} elements.", "Batch 跨度为 {stride} 个元素。")
 
 
@@ -40,6 +45,8 @@ def is_compressed(problem: Problem, role: str) -> bool:
 def remarks(problem: Problem, role: str) -> list[Text | None]:
     stride, structure = getattr(problem, role).batch_stride, problem.structure
     found = [_SHARED if stride == 0 else _BATCH_STRIDE.fill(stride=stride) if stride else None]
+    if stride == 0 and role == "b" and problem.a.layout is Layout.ROW and problem.a.batch_stride is None:
+        found += [] if problem.out.scale or problem.out.batch_stride else [_FOLDS]
     if role == problem.square_operand and structure and structure.triangle:
         found += [_SQUARES[problem.kind].fill(triangle=_TRIANGLES[structure.triangle])]
         found += [_USED_TRANSPOSED if structure.transpose else None]

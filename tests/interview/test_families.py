@@ -18,7 +18,7 @@ ROWS = [
     ("matmul", "fp8_e4m3 | row | group fp32 128; fp8_e4m3 | col | block fp32 128; bf16", {}),
     ("grouped", "bf16; bf16 | row col; bf16", {"group.axis": ("m",), "group.list": ("cumsum",)}),
     ("grouped", "fp16; fp16; fp16", {"group.axis": ("free",)}),
-    ("trmm", "fp32; fp32; fp32", {"structure.unit_diagonal": (False,)}),
+    ("trmm", "fp32; fp32 | row col; fp32", {"structure.unit_diagonal": (False,)}),
 ]
 
 

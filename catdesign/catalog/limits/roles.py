@@ -282,6 +282,8 @@ class Roles:
             return self.fill(tiles.get("TileCopyDequantTla"), spelled)
         if "CType" not in names or not all(map(spelled, operands)):
             return None
+        if "ZType" in names:  # the GEMV epilogue reads Y through the copy's first operand, and C through its second
+            return self.fill(tiles.get("TileCopy"), spelled, ["ArchTag", "YType", "CType", "ZType"])
         for name, tile in tiles.items():
             if (
                 name.startswith("TileCopy")

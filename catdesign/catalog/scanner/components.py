@@ -38,7 +38,9 @@ class Survey:
         groups: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
         for entry in (entry for entries in self._by_name.values() for entry in entries):
             if example_folder(entry.path) is None or (entry.members and kind_of(entry) != "other"):
-                groups[entry.name, entry.namespace, example_folder(entry.path)].append(entry)
+                # Some kernels' headers each define their own helper under one name.
+                home = entry.path if "/kernel/" in entry.path and kind_of(entry) == "other" else None
+                groups[entry.name, entry.namespace, example_folder(entry.path), home].append(entry)
         return [self._component(group) for group in groups.values()]
 
     def _component(self, group: list[Entry]) -> Component:

@@ -11,13 +11,13 @@ from catdesign.rules.fusion.programs import FLOATS
 from catdesign.rules.fusion.routes import Job, Route
 
 _SCALARS = Text(
-    "The formula is alpha x product + beta x X, with alpha = `{alpha}` and beta = `{beta}`.",
-    "公式即 alpha x 矩阵乘结果 + beta x X，其中 alpha = `{alpha}`，beta = `{beta}`。",
+    "The formula is alpha x product + beta x {x}, with alpha = `{alpha}` and beta = `{beta}`.",
+    "公式即 alpha x 矩阵乘结果 + beta x {x}，其中 alpha = `{alpha}`，beta = `{beta}`。",
 )
 _ALPHA = Text("The kernel multiplies the product by alpha = `{alpha}`.", "Kernel 自行将结果乘以 alpha = `{alpha}`。")
 _ZERO_X = Text(
-    "X is read even when beta is 0, and 0 x NaN is NaN: zero the output before the launch and pass it as X.",
-    "beta 为 0 时仍会读取 X，而 0 x NaN 仍是 NaN：启动前先将输出清零，并把它作为 X 传入。",
+    "{x} is read even when beta is 0, and 0 x NaN is NaN: zero the output before the launch and pass it as {x}.",
+    "beta 为 0 时仍会读取 {x}，而 0 x NaN 仍是 NaN：启动前先将输出清零，并把它作为 {x} 传入。",
 )
 _NO_EXAMPLE = Text(
     "No example gives this epilogue a float C with a 16-bit X; that path is read from the header.",
@@ -54,11 +54,12 @@ def alpha_beta(job: Job) -> Route:
         )
         raise job.refuse("elementwise-limits", message, about=f"inputs.{matrix.name}.dtype" if matrix else "out.dtype")
     steps = job.steps(DType.FP32, linear_form(*factors, matrix.name if matrix else None))
+    added = "X" if name == stages.GEMM else "Y"  # a GEMV kernel's X is its vector
     return Route(
         job.out if name == stages.GEMV_AIV else DType.FP32,
         job.epilogue(steps),
-        _SCALARS.fill(alpha=factors[0], beta=factors[1]),
-        host_checks=aliasing_check(matrix, name == stages.GEMV) if matrix else (_ZERO_X,),
+        _SCALARS.fill(alpha=factors[0], beta=factors[1], x=added),
+        host_checks=aliasing_check(matrix, name == stages.GEMV) if matrix else (_ZERO_X.fill(x=added),),
         assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32 and name != stages.GEMV_AIV),
     )
 

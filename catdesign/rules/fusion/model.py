@@ -110,7 +110,8 @@ class Fusion(NamedTuple):
         elif epilogue.compute_length:
             parts.append(Part("computeLength", str(epilogue.compute_length), None, notes.compute_length(epilogue)))
         dtype = stages.first_output(self.problem, choice).cpp
-        return (*parts, Part("DType", f"{dtype}, RowMajor", None, notes.OUTPUT_TYPE))
+        layout = "VectorLayout" if epilogue.policy.name == stages.GEMV else "RowMajor"
+        return (*parts, Part("DType", f"{dtype}, {layout}", None, notes.OUTPUT_TYPE))
 
     def tables(self, choice: Choice) -> tuple[Table, ...]:
         if choice.epilogue and choice.epilogue.policy.name == stages.VISITOR:

@@ -53,7 +53,8 @@ def vector_is_one_row_or_column(subject: Subject) -> Iterator[Finding]:
 def atomic_sums_start_from_y(subject: Subject) -> Iterator[Finding]:
     problem, choice = subject.problem, subject.choice
     adds_atomically = _is_on_vector_cores(subject) and Layout.COL in block_layouts(problem, choice)
-    if adds_atomically and not any(extra.in_place for extra in problem.inputs):
+    added = [extra for extra in problem.inputs if extra.shape != "scalar"]
+    if adds_atomically and not any(extra.in_place or "in_place" in subject.unknown for extra in added):
         message = Text(
             "The matrix is contiguous along the output, so {kernel} adds to what the output already holds.",
             "矩阵沿输出方向连续存放，此时 {kernel} 会把结果累加到输出的原有内容上。",

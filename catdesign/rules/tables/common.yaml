@@ -57,6 +57,14 @@ requires:
     holds: not integer or a_bits != 8 or k < 131072
     severity: warning
     rule: [An int32 sum of int8 products can overflow from K = 131072., K 达到 131072 后，int8 乘积的 int32 累加可能溢出。]
+  - code: index-overflow
+    holds: atlas_a2 or ((not a_nz or k <= 65536) and (not b_nz or n <= 65536))
+    domain: true
+    about: b.layout
+    rule:
+      - On Ascend950 the copy of an nZ operand holds its stride in 16 bits, which is enough for 65536 columns.
+      - Ascend950 上 nZ 输入的搬运用 16 位保存跨度，最多支持 65536 列。
+    fix: [Store it as ND or zN., 请改用 ND 或 zN 存放。]
   - code: long-stride
     holds: not atlas_a2 or pad_a or not (a_row or a_col) or a_stride < 65536
     severity: warning

@@ -121,16 +121,21 @@ kernels:
         rule: [One byte of the index covers 8 elements of K., 索引的每个字节对应 K 方向的 8 个元素。]
         fix: [Pad K with zeros to a multiple of 8., 请把 K 补零到 8 的倍数。]
       - code: unguarded-precondition
-        holds: k <= 65536 and (a_row or m <= 65536)
+        holds: k <= 65536
         domain: true
         rule: [The kernel takes stored rows of at most 65536 elements., Kernel 要求存放的每行不超过 65536 个元素。]
-        fix: [Split the call., 请拆分为多次调用。]
+        fix: &split_call [Split the call., 请拆分为多次调用。]
+      - code: index-overflow
+        holds: n <= 262144
+        domain: true
+        rule: [The copy of the index holds its stride in 16 bits., 索引的搬运用 16 位保存跨度。]
+        fix: *split_call
     demands:
       - code: incompatible-components
-        answers: [a.dtype, b.dtype, out.dtype, b.layout]
+        answers: [a.dtype, b.dtype, out.dtype, a.layout, b.layout]
         rule:
-          - The sparse block asserts int8 operands, int32 sums and a B that is stored [N, K].
-          - 稀疏 Block 断言输入为 int8、输出为 int32，且 B 按 [N, K] 存放。
+          - The sparse block takes only int8 operands, int32 sums, a row-major A and a B that is stored [N, K].
+          - 稀疏 Block 只支持 int8 输入、int32 输出、行优先的 A，且 B 按 [N, K] 存放。
     arguments:
       - [problemShape.k, k, [K before compression., 压缩前的 K。]]
       - [problemShape.b, 1, [The kernel has no batches., 该 Kernel 不支持 Batch。]]
@@ -198,5 +203,5 @@ recipes:
     tile_copy: SparseTileCopyTla
     when: {structure.sparsity: ["2:4"]}
     retile: false
-    forms: [[int8 | row col, int8 | col, int32]]
+    forms: [[int8, int8 | col, int32]]
     reason: [The cube multiplies the compressed weights directly; half of B is never read., Cube 直接使用压缩后的权重计算，B 的读取量减半。]

@@ -103,6 +103,8 @@ kernels:
       - *names
       - - A cube core pads the vector to 16 rows, stores each tile of the product and raises a flag; its two vector cores then apply alpha and beta.
         - AIC 把向量当作 16 行的矩阵参与计算，写出每块乘积后置同步标志，再由对应的两个 AIV 完成 alpha、beta 计算。
+      - - The epilogue's own types are all VectorLayout, and its `TileCopy` takes them in the order Y, product, Z.
+        - Epilogue 的各类型均为 VectorLayout，其 `TileCopy` 的参数顺序为 Y、乘积、Z。
     companions:
       - - TileMmad
         - TileMmad
@@ -173,5 +175,6 @@ recipes:
       - [fp32, fp32 | col row, fp32 fp16 bf16]
       - [fp16, fp16 | col row, fp16 bf16 fp32]
       - [bf16, bf16 | col row, fp16 bf16 fp32]
-    effort: -1
+    # Enough to outweigh the handicap of leaving the example's tile, which fits only a single L0 stage.
+    effort: -4
     reason: [With A as a vector it is copied in one piece and the cube runs in its GEMV mode., A 按向量整段搬运，Cube 以 GEMV 模式计算。]

@@ -1,0 +1,152 @@
+# The kernels of example 102, which take their tiles at run time. Facts are from the headers of catlass v1.6.3.
+# Those without a recipe are here so that other people's designs can be checked.
+
+policies:
+  MmadAtlasA2DynamicCommon:
+    calls: [dynamic]
+    flow: {preload: true, run_time_tiles: true}
+    reason: &at_run_time [Takes its L1 tile from the tiling data at run time., L1 切块在运行时由 Tiling 数据给出。]
+  MmadAtlasA2DynamicSmall:
+    like: MmadAtlasA2Small
+    calls: [dynamic_small]
+    flow: {single_k_step: true, run_time_tiles: true}
+    reason: [Loads all of K at once into an L1 tile given at run time., 一次载入整个 K，L1 切块在运行时给出。]
+  MmadAtlasA2DynamicStreamk:
+    like: MmadAtlasA2DynamicCommon
+    calls: [dynamic_streamk]
+  MmadAtlasA2DynamicSingleCoreSplitk:
+    like: MmadAtlasA2SingleCoreSplitk
+    calls: [dynamic_single_core_splitk]
+    flow: {preload: true, run_time_tiles: true}
+    reason: *at_run_time
+  MmadAtlasA2DynamicAiv: &outer_product
+    calls: [outer_product]
+    block: BlockMmadAiv
+    reason: [Scales a vector by each element of the other on the vector cores., 在 AIV 上用一个向量的各元素去乘另一个向量。]
+  MmadAtlasA2DynamicAivSimple: *outer_product
+  MmadAtlasA2DynamicAivTrans: *outer_product
+
+kernels:
+  DynamicCommonMatmul:
+    call: dynamic
+    schedulers: [DynamicGemmIdentityBlockSwizzle]
+    host_steps:
+      - &pass_tiles
+        - Pass this key's L1 tile and swizzle in the tiling data; the block derives its L0 tile.
+        - 通过 Tiling 数据传入本分支的 L1 切块和 Swizzle，L0 切块由 Block 自行推导。
+    kernel_steps:
+      - &no_tile_types
+        - Give the block `void` for both tile types. The entry makes one `Arch::Resource` and passes it to the kernel after `Params`.
+        - Block 的两个切块模板参数都传 `void`。入口函数创建一个 `Arch::Resource`，在 `Params` 之后传给 Kernel。
+      - &cube_only
+        - This kernel has no empty vector half, so call it on the cube cores only.
+        - 该 Kernel 没有空的 AIV 分支，只能在 AIC 上调用。
+  DynamicSmallMatmul:
+    like: SmallMatmul
+    call: dynamic_small
+    host_steps: [*pass_tiles]
+    kernel_steps: [*no_tile_types, *cube_only]
+  DynamicPaddingCommonMatmul:
+    like: OptimizedMatmul
+    call: dynamic
+    schedulers: [DynamicGemmIdentityBlockSwizzle]
+    host_steps: [*pass_tiles]
+    kernel_steps:
+      - *no_tile_types
+      - - Give the kernel `void` for `RemovePaddingC`, so that the block stores straight into the output.
+        - Kernel 的 `RemovePaddingC` 传 `void`，Block 直接写入输出。
+  DynamicLocalPaddingCPaddingCommonMatmul:
+    like: DynamicPaddingCommonMatmul
+    kernel_steps: [*no_tile_types]
+  DynamicPaddingMultiCoreSplitkMatmul:
+    like: SplitkMatmul
+    call: dynamic
+    schedulers: [DynamicSplitkGemmIdentityBlockSwizzle]
+    padding: nz
+    workspace: nz_padding_bytes + 4 * splitk * m * n
+    workspace_note:
+      - Each padded operand repacked as NZ, then one M x N matrix of 4-byte partial sums for each slice of K.
+      - 需要 Padding 的输入重排为 NZ 后的副本，其后是每个 K 分片一份 M x N 的 4 字节部分和。
+    host_steps: [*pass_tiles, [Pass this key's split factor as well., 切 K 份数也通过 Tiling 数据传入。]]
+    kernel_steps: &reduced
+      - *no_tile_types
+      - - The cube cores store partial sums at `ptrReduceW`; after a barrier over all cores, the vector cores add them up.
+        - AIC 把部分和写到 `ptrReduceW`；全核同步后由 AIV 完成累加。
+  DynamicPaddingStreamkMatmul:
+    like: StreamkMatmul
+    call: dynamic_streamk
+    schedulers: [DynamicStreamkGemmIdentityBlockSwizzle]
+    padding: nz
+    workspace: nz_padding_bytes + max(2097152, 8 * m1 * n1 * cores)
+    workspace_note:
+      - Each padded operand repacked as NZ, then two tiles of 4-byte partial sums for each core.
+      - 需要 Padding 的输入重排为 NZ 后的副本，其后是每核两个基本块的 4 字节部分和。
+    host_steps: [*pass_tiles]
+    kernel_steps: *reduced
+  DynamicPaddingSingleCoreSplitkKLoopOuterMatmul:
+    like: SingleCoreSplitkMatmul
+    call: dynamic_single_core_splitk
+    schedulers: [DynamicSingleCoreSplitkGemmIdentityBlockSwizzle]
+    always_pads: false
+  DynamicPaddingSingleCoreSplitkKLoopMiddleMatmul:
+    like: DynamicPaddingSingleCoreSplitkKLoopOuterMatmul
+    schedulers: [DynamicGemmIdentityBlockSwizzle]
+  DynamicSingleCoreSplitkForSmallKMatmul:
+    call: dynamic_single_core_splitk
+    schedulers: [DynamicSingleCoreSplitkGemmIdentityBlockSwizzle]
+    requires:
+      - code: small-kernel-range
+        holds: k <= k1
+        rule: [K must fit one L1 tile; nothing adds up a second., K 必须不超过 L1 的 K 切块，该 Kernel 不会累加第二片。]
+        fix: [Keep a general kernel for longer K., 更长的 K 请使用通用 Kernel 分支。]
+  DynamicPaddingSingleCoreSplitkForSmallKMatmul:
+    like: DynamicSingleCoreSplitkForSmallKMatmul
+    padding: nz
+    workspace: nz_padding_bytes
+  AivMatmul:
+    call: outer_product
+    block: BlockMmadAiv
+    schedulers: [GemmIdentityBlockSwizzle]
+    flow: {engine: vector, run_time_tiles: true}
+    requires:
+      - code: small-kernel-range
+        holds: k <= 1
+        rule: [It computes an outer product and has no loop over K., 它只计算外积，没有 K 循环。]
+        fix: [Keep a general kernel for longer K., 更长的 K 请使用通用 Kernel 分支。]
+
+recipes:
+  - &common
+    example: 102_dynamic_optimized_matmul
+    arch: AtlasA2
+    kernel: DynamicCommonMatmul
+    policy: MmadAtlasA2DynamicCommon
+    settings: [{ENABLE_UNIT_FLAG: 1, ENABLE_SHUFFLE_K: not fixed_sum_order}]
+    scheduler: DynamicGemmIdentityBlockSwizzle
+    tiles: [128x256x256, 128x256x64]
+    forms: [[fp16 | row col, fp16 | row col, fp16]]
+    suits: 0
+    suits_text: [Compiled tiles cover the range with less scalar work., 编译期切块即可覆盖该范围，标量开销更小。]
+    effort: 3
+    reason: [One compiled kernel serves every tile; host tiling picks it., 一份 Kernel 支持任意切块，由 Host Tiling 在运行时选择。]
+  - <<: *common
+    kernel: DynamicSmallMatmul
+    policy: MmadAtlasA2DynamicSmall
+    settings: [{STAGES: 1, ENABLE_UNIT_FLAG: 0}]
+    scheduler: null
+    reason: [One tile per core and one K step; the tile is given at run time., 每核一个基本块、K 只需一轮，切块在运行时给出。]
+  - <<: *common
+    kernel: DynamicPaddingCommonMatmul
+    effort: 4
+    reason: [Takes its tile at run time and can first repack an operand., 切块在运行时给出，并可先对输入做 Padding 重排。]
+  - <<: *common
+    kernel: DynamicPaddingMultiCoreSplitkMatmul
+    scheduler: DynamicSplitkGemmIdentityBlockSwizzle
+    dtype_c: accumulator
+    effort: 5
+    reason: [Slices of K fill the cores; either operand can first be repacked., 切 K 以用满各核，并可先对任一输入做 Padding 重排。]
+  - <<: *common
+    kernel: DynamicPaddingStreamkMatmul
+    policy: MmadAtlasA2DynamicStreamk
+    scheduler: DynamicStreamkGemmIdentityBlockSwizzle
+    effort: 5
+    reason: [Shares the last round's K among all cores; either operand can first be repacked., 将尾轮的 K 均分给所有核，并可先对任一输入做 Padding 重排。]
