@@ -17,10 +17,36 @@ from itertools import cycle, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
 ROOT = Path(__file__).parents[1]
 CATDESIGN = Path(sys.executable).with_name("catdesign")
 FLOOR = [sys.executable, "-c", "import typer, rich.console, jinja2, pydantic, numpy"]
 REPEATS = 3
+OPEN = dict.fromkeys("mnk", "1..16384")
+# Requests that make the search work harder than a plain product does: a shape, and further answers.
+DEMANDING = {
+    "M ranged": ({"m": "1..16384"}, {}),
+    "M, N and K ranged": (OPEN, {}),
+    "M, N and K ranged, Ascend950": (OPEN, {"soc": "Ascend950"}),
+    "M, N and K ranged, four variants": (
+        OPEN,
+        {role: {"dtype": "bf16", "layout": ["row", "col"]} for role in "ab"},
+    ),
+    "split-K": ({"m": 64, "n": 128, "k": 131072}, {}),
+    "fused formula with a contract, M ranged": (
+        {"m": "1..16384"},
+        {
+            "formula": "silu(a @ b + bias) * x",
+            "inputs": {name: {"shape": shape, "dtype": "bf16"} for name, shape in (("bias", "N"), ("x", "MN"))},
+        },
+    ),
+    "dimensions near 2^31": ({"m": 2**31 - 1, "n": 4096, "k": 2**31 - 9}, {}),
+    "1,024 groups": (
+        {"m": "1..262144"},
+        {"kind": "grouped", "group": {"count": 1024, "axis": "m", "list": "cumsum", "dtype": "int64"}},
+    ),
+}
 
 
 class Job(NamedTuple):
@@ -49,6 +75,16 @@ def answers(folder: Path, name: str, shape: dict[str, object], **more: object) -
     path = folder / f"{name}.answers.json"
     path.write_text(json.dumps(request | {"shape": {"m": 777, "n": 5120, "k": 13824} | shape} | more))
     return path
+
+
+def tenfold(folder: Path, path: Path) -> Path:
+    """The answers with ten times the batch, or else ten times the largest M."""
+    request = yaml.safe_load(path.read_bytes())
+    name = "batch" if "batch" in request["shape"] else "m"
+    request["shape"][name] = f"{request['shape'][name]}0"
+    larger = folder / f"{path.stem}.json"
+    larger.write_text(json.dumps(request))
+    return larger
 
 
 def cases(folder: Path, count: int) -> Path:
@@ -103,13 +139,12 @@ def jobs(folder: Path, clone: Path) -> Iterator[Job]:
     yield Job("new, tenfold tree", new(one, catlass=["--catlass", large]))
     yield Job("new, cold", new(one), cold=True)
     yield Job("new, cold, tenfold tree", new(one, catlass=["--catlass", large]), cold=True)
-    yield Job("new, M ranged", new(answers(folder, "range", {"m": "1..16384"})))
-    yield Job("new, M, N and K ranged", new(answers(folder, "ranges", dict.fromkeys("mnk", "1..16384"))))
-    yield Job("new, dimensions near 2^31", new(answers(folder, "huge", {"m": 2**31 - 1, "n": 4096, "k": 2**31 - 9})))
-    group = {"count": 1024, "axis": "m", "list": "cumsum", "dtype": "int64"}
-    yield Job("new, 1,024 groups", new(answers(folder, "experts", {"m": "1..262144"}, kind="grouped", group=group)))
+    for index, (name, (shape, more)) in enumerate(DEMANDING.items()):
+        yield Job(f"new, {name}", new(answers(folder, f"demanding{index}", shape, **more)))
     for path in sorted((ROOT / "examples").glob("*.answers.yaml")):
-        yield Job(f"new, {path.name.removesuffix('.answers.yaml')}", new(path))
+        name = path.name.removesuffix(".answers.yaml")
+        yield Job(f"new, {name}", new(path))
+        yield Job(f"new, {name}, tenfold", new(tenfold(folder, path)))
     for count in (100, 1000):
         for index in range(count):
             answers(folder / f"batch{count}", f"op{index}", {"m": 37 * index + 1})
@@ -123,12 +158,13 @@ def jobs(folder: Path, clone: Path) -> Iterator[Job]:
     for count in (2000, 100_000):
         yield Job(f"sim, {count:,} cases", ["sim", "--cases", cases(folder, count), "--format", "json", *source])
     yield Job("tune", ["tune", "--answers", one, *source])
+    yield Job("tune, M ranged", ["tune", "--answers", ROOT / "examples/catlass_linear.answers.yaml", *source])
     yield Job("calibrate", ["calibrate", ROOT / "benchmarks/latency/catlass_times.csv", "--force", *source])
     yield Job("catalog list", ["catalog", "list", *source])
     yield Job("catalog show", ["catalog", "show", "MmadAtlasA2Pingpong", *source])
     yield Job("catalog examples", ["catalog", "examples", *source])
     yield Job("catalog diff", ["catalog", "diff", "v1.5.0", "v1.6.3", "--catlass", clone])
-    yield Job("layout", ["layout", "zN", 32, 32])
+    yield Job("layout", ["layout", "zN", "32x32"])
     yield Job("explain", ["explain", "tile-limits"])
     yield Job("schema", ["schema"])
 
