@@ -12,6 +12,7 @@ from catdesign.rules.quantities import RUN_TIME_NAMES
 from catdesign.rules.samples import Floats, Grid
 
 LEAST_GAIN = 0.005  # of the mean time; a key that gains less is not worth compiling
+_NEAR = 1.15  # a candidate that is nowhere this close to the best is left out of the cutting
 _WRONG = 1e9  # stands for infinity, so that the box with fewer wrong samples is still the better one
 Box = tuple[slice, ...]  # of samples along each axis
 
@@ -87,8 +88,8 @@ def divide(costs: Floats, grid: Grid, most_regions: int) -> list[Region]:
     relative = np.minimum(costs / np.where(np.isfinite(best), best, 1), _WRONG)
     # Rounded, so that the last bits of another machine's arithmetic cannot change a tie.
     weighted = np.round(relative, 6) * grid.weights
-    is_near = (relative < 1.15).any(axis=1)
-    contenders = np.flatnonzero(is_near | (np.arange(len(is_near)) == weighted.sum(axis=1).argmin()))
+    is_near = (relative < _NEAR).any(axis=1)
+    contenders = np.flatnonzero(is_near | (np.arange(len(costs)) == weighted.sum(axis=1).argmin()))
     losses = weighted[contenders].reshape(-1, *grid.counts)
     whole: Box = tuple(slice(0, count) for count in grid.counts)
     # The cut that gains most at once need not lead furthest, so each axis gets a turn at being cut first.

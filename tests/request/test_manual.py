@@ -1,21 +1,11 @@
-"""Run with CATDESIGN_UPDATE=1 to write the manual's key table anew."""
+"""The answer files that the manual shows."""
 
-import os
 import re
 from pathlib import Path
 
 from catdesign.request.answers import load_request
-from catdesign.request.schema import key_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "answer-file.md"
-
-
-def test_the_key_table_is_current():
-    text = PAGE.read_text(encoding="utf-8")
-    current = re.sub(r"(?s)(?<=<!-- keys -->\n).*(?=<!-- end of keys -->)", lambda _: key_table() + "\n", text)
-    if os.environ.get("CATDESIGN_UPDATE"):
-        PAGE.write_text(current, encoding="utf-8")
-    assert PAGE.read_text(encoding="utf-8") == current
 
 
 def test_the_examples_load(tmp_path):

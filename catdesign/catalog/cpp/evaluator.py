@@ -48,7 +48,8 @@ _MISSING, _BUSY = object(), object()
 class Evaluator:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.templates, self.calls = Templates(self), Calls(self)
+        self.templates: Templates = Templates(self)
+        self.calls: Calls = Calls(self)
         self.arithmetic = Arithmetic(self.unknown, lambda subject: self.failure(subject, "assertion"))
         self.used: list[Value] = []
         self._span: Span | None = None

@@ -1,0 +1,68 @@
+"""The manual's reference tables, made from the code."""
+
+import typer.main
+
+from catdesign.cli.app import app
+from catdesign.cli.explain import pages
+from catdesign.request.schema import key_table
+from catdesign.rules.recipes import tables
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def leaf_commands(group=None, prefix="catdesign"):
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from leaf_commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def commands():
+    sections = []
+    for name, command in leaf_commands():
+        own = [p for p in command.params if not p.hidden and p.name not in ("catlass", "ref", "include")]
+        spellings = [p.opts[0] if p.param_type_name == "option" else p.name.upper() for p in own]
+        rows = [[f"`{spelling}`", p.help or ""] for spelling, p in zip(spellings, own, strict=True)]
+        summary = " ".join(command.help.split("\n\n")[0].split())
+        sections.append(f"## `{name}`\n\n{summary}" + (f"\n\n{table(['Option', 'Meaning'], rows)}" if rows else ""))
+    return "\n\n".join(sections)
+
+
+def codes():
+    return table(["Code", "Meaning"], [[f"`{code}`", hazard.title] for code, hazard in pages().items()])
+
+
+def _operand(patterns):
+    dtypes = dict.fromkeys(str(dtype) for pattern in patterns for dtype in pattern.dtypes)
+    scales = dict.fromkeys(per for pattern in patterns for per in pattern.granularities if per != "none")
+    return " ".join(dtypes) + (f", scaled per {' / '.join(scales)}" if scales else "")
+
+
+def recipes():
+    rows = {
+        (recipe.kind, recipe.arch, int(recipe.example.partition("_")[0]), recipe.kernel.name): recipe.forms
+        for recipe in reversed(tables().recipes)
+    }
+    kinds = list(dict.fromkeys(["matmul", *sorted(kind for kind, *_ in rows)]))
+    return table(
+        ["Kind", "ArchTag", "Example", "Kernel", "a", "b", "out"],
+        [
+            [kind, arch, f"{number:02}", f"`{kernel}`", *map(_operand, zip(*forms, strict=True))]
+            for (kind, arch, number, kernel), forms in sorted(
+                rows.items(), key=lambda row: (kinds.index(row[0][0]), row[0])
+            )
+        ],
+    )
+
+
+# page, the name in its markers, and what stands between them
+REFERENCES = [
+    ("answer-file.md", "keys", key_table),
+    ("commands.md", "commands", commands),
+    ("findings.md", "codes", codes),
+    ("families.md", "recipes", recipes),
+]
