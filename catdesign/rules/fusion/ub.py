@@ -116,8 +116,9 @@ def _per_group(f: _Facts) -> list[Slot]:
 
 
 def _fixpipe(f: _Facts) -> list[Slot]:
+    """The kernel turns to a second buffer only on large outputs; its own `requires` row covers that."""
     whole = f.epilogue.policy.args == ("false",)
-    return [Slot("ubC", f.rows * f.columns if whole else f.half_tile, f.c, 2)]
+    return [Slot("ubC", f.rows * f.columns if whole else f.half_tile, f.c)]
 
 
 def _quantise(f: _Facts) -> list[Slot]:
