@@ -51,6 +51,14 @@ def test_a_command_in_the_manual_works(line, cli):
         assert result.status == 0 or "error[" in result.out, result.err
 
 
+@pytest.mark.parametrize("run", re.findall(r"(?s)```console\n\$ (.*?)```", (ROOT / "README.md").read_text("utf-8")))
+def test_the_readme_shows_real_output(run, cli):
+    command, *shown = [line for line in run.splitlines() if line.strip() != "..."]
+    shutil.copytree(ROOT / "examples", "examples")
+    printed = cli(*shlex.split(command)[1:]).out.splitlines()
+    assert [line for line in shown if line not in printed] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
