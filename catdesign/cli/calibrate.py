@@ -16,9 +16,15 @@ def calibrate(
     files: Annotated[
         list[Path], typer.Argument(help="The CSV of catlass's tuner, or the columns of `sim --cases` and time_us.")
     ],
-    soc: Annotated[str | None, typer.Option("--soc", help="The chip, for rows that do not name it.")] = None,
-    cores: Annotated[int | None, typer.Option("--cores", min=1, help="Its cube cores, if not all were used.")] = None,
-    out: Annotated[Path, typer.Option("--out", help="Where to save the profile.")] = Path("latency_profile.json"),
+    soc: Annotated[
+        str | None, typer.Option("--soc", metavar="CHIP", help="The chip, for rows that do not name it.")
+    ] = None,
+    cores: Annotated[
+        int | None, typer.Option("--cores", metavar="N", min=1, help="Its cube cores, if not all were used.")
+    ] = None,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to save the profile.")] = Path(
+        "latency_profile.json"
+    ),
     force: Annotated[bool, typer.Option("--force", help="Replace --out even if it is not a profile.")] = False,
     catlass: CatlassOption = None,
     ref: RefOption = None,

@@ -11,14 +11,18 @@ from catdesign.cli.source import open_catalog, source_line
 
 commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="See what a catlass tree offers.")
 
-ArchOption = Annotated[str | None, typer.Option("--arch", help="Only what runs on this architecture or chip.")]
+ArchOption = Annotated[
+    str | None, typer.Option("--arch", metavar="CHIP", help="Only what runs on this architecture or chip.")
+]
 TextArgument = Annotated[str | None, typer.Argument(help="Only what has this text in its name or its path.")]
 
 
 @commands.command("list")
 def list_components(
     text: TextArgument = None,
-    kind: Annotated[str | None, typer.Option(help="Only this kind, such as policy, kernel or scheduler.")] = None,
+    kind: Annotated[
+        str | None, typer.Option("--kind", metavar="KIND", help="Only this kind, such as policy, kernel or scheduler.")
+    ] = None,
     arch: ArchOption = None,
     catlass: CatlassOption = None,
     ref: RefOption = None,
@@ -44,7 +48,7 @@ def show(
     include: IncludeOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """Show a component's parameters and limits, what it fits with and the examples that use it."""
+    """Show a component or an example. A component has its parameters, limits, partners and examples."""
     from catdesign.catalog.queries import look_up
     from catdesign.cli import catalog_views as views
 
@@ -65,7 +69,7 @@ def examples(
     include: IncludeOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """List the examples, with the kernels, policies and tiles that they use."""
+    """List the examples, with their kernels, policies and tiles."""
     from catdesign.catalog.queries import select_examples
     from catdesign.cli import catalog_views as views
 
@@ -84,7 +88,7 @@ def diff(
     ref: RefOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """Compare two revisions: what was added, removed or renamed, and which defaults and limits changed."""
+    """Compare two revisions. Shows what was added, removed or renamed, and changed defaults and limits."""
     from catdesign.catalog.changes import compare
     from catdesign.cli import catalog_views as views
 
@@ -99,8 +103,13 @@ def diff(
 @commands.command()
 def clone(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")] = Path("catlass"),
-    url: Annotated[str | None, typer.Option(help="Where to clone from. Default: catlass's home on GitCode.")] = None,
-    ref: Annotated[str | None, typer.Option(help="The revision to check out. Default: the newest.")] = None,
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="Where to clone from. Default: catlass's home on GitCode."),
+    ] = None,
+    ref: Annotated[
+        str | None, typer.Option(metavar="REV", help="The revision to check out. Default: the newest.")
+    ] = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
     """Clone catlass. Other commands find ./catlass by themselves."""

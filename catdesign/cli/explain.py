@@ -32,7 +32,7 @@ def explain(
     code: Annotated[str | None, typer.Argument(help="A finding's code. Without one, all codes are listed.")] = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """Explain a finding: when it is reported, what goes wrong, and the fix."""
+    """Explain a finding: when it is reported, why, and the fix."""
     known = pages()
     if code is None:
         if output_format is Format.JSON:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -13,7 +14,7 @@ import typer
 from catdesign.cli.output import print_json
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.findings import Finding
-from catdesign.core.text import printable
+from catdesign.core.text import neutral, printable
 
 
 @contextmanager
@@ -31,10 +32,34 @@ def failures_reported() -> Iterator[None]:
     except OSError as error:
         fault = InputError(f"{error}. Check the paths, the current folder and the free disk space.")
         _stop(2, [fault.finding], [f"error: {fault}"])
+    except SystemExit as stop:
+        # typer has printed its complaint about the call. The class of that error differs between its releases.
+        if stop.code == 2 and (describe := getattr(stop.__context__, "format_message", None)):
+            _stop(2, [InputError(describe()).finding], [])
+        raise
+    except Exception as error:
+        # Python's own status would be 1, which says that the design is at fault.
+        bug = internal_error(error, "this call")
+        _stop(2, [bug], [f"error[{bug.code}]: {bug.full_text().en}"])
+
+
+def internal_error(error: Exception, subject: str) -> Finding:
+    """In Python's development mode the error is raised again, for its traceback."""
+    from traceback import extract_tb
+
+    if sys.flags.dev_mode:
+        raise error
+    frame = extract_tb(error.__traceback__)[-1]
+    cause = f"catdesign failed on {subject}: {error!r} at {Path(frame.filename).name}:{frame.lineno}."
+    fix = "This is a bug in catdesign. Please report it, with the input; PYTHONDEVMODE=1 prints the traceback."
+    if isinstance(error, MemoryError):
+        fix = "Allow it more memory, or split the input."
+    return Finding("internal-error", "error", neutral(cause), neutral(fix))
 
 
 def _stop(status: int, findings: Sequence[Finding], lines: Sequence[str]) -> NoReturn:
-    typer.echo("\n".join(map(printable, "\n".join(lines).split("\n"))), err=True)
+    for line in lines:
+        typer.echo("\n".join(map(printable, line.split("\n"))), err=True)
     try:
         if _is_json_wanted():
             print_json({"findings": [finding.as_json() for finding in findings]})

@@ -126,13 +126,21 @@ def layout(
     shape: Annotated[
         str, typer.Argument(help="ROWSxCOLUMNS; a length for a vector; every axis for a convolution layout.")
     ],
-    dtype: Annotated[str, typer.Option(help="The element type, which sets the width of a fractal.")] = "fp16",
-    at: Annotated[str | None, typer.Option(help="Print the offset of this element, such as 3,17.")] = None,
-    ld: Annotated[int | None, typer.Option(help="The leading dimension of a row- or column-major matrix.")] = None,
-    block: Annotated[str | None, typer.Option(help="The block of a padding layout, such as 128x256.")] = None,
+    dtype: Annotated[
+        str, typer.Option(metavar="TYPE", help="The element type, which sets the width of a fractal.")
+    ] = "fp16",
+    at: Annotated[
+        str | None, typer.Option(metavar="ROW,COLUMN", help="Print the offset of this element, such as 3,17.")
+    ] = None,
+    ld: Annotated[
+        int | None, typer.Option(metavar="N", help="The leading dimension of a row- or column-major matrix.")
+    ] = None,
+    block: Annotated[
+        str | None, typer.Option(metavar="ROWSxCOLUMNS", help="The block of a padding layout, such as 128x256.")
+    ] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Print an element's offset in a layout, or draw a small matrix in memory order."""
+    """Draw a small matrix in a layout, or print an offset."""
     from catdesign.core.dtypes import parse_dtype
     from catdesign.core.layouts import Layout, parse_layout
     from catdesign.sim.layouts import CONV_AXES, PADDING_LAYOUTS

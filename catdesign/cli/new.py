@@ -22,34 +22,56 @@ def _is_terminal() -> bool:
 
 
 def new(
-    more_answers: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="More answer files.")] = None,
+    more_answers: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="The same as --answers.")] = None,
     answers: Annotated[
         list[Path] | None,
         typer.Option("--answers", metavar="PATH", help="An answer file, or a folder of them. May be repeated."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", help="Where to write. Default: the answer project_dir, or ops/<op_name>/.")
+        Path | None,
+        typer.Option(
+            "--out", metavar="DIR", help="Where to write. Default: project_dir, which is ops/<op_name>/ if not given."
+        ),
     ] = None,
-    lang: Annotated[Lang | None, typer.Option("--lang", case_sensitive=False, help="The document's language.")] = None,
+    lang: Annotated[
+        Lang | None,
+        typer.Option("--lang", case_sensitive=False, help="The language of the document and the questions."),
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; print the difference and exit 1 if a design is out of date.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace edited files too. Notes are still kept.")] = False,
-    op_name: Annotated[str | None, typer.Option("--op-name", help="The operator's name.")] = None,
-    soc: Annotated[str | None, typer.Option("--soc", help="The chip or family, such as 910B3 or AtlasA2.")] = None,
+    op_name: Annotated[str | None, typer.Option("--op-name", metavar="NAME", help="The operator's name.")] = None,
+    soc: Annotated[
+        str | None, typer.Option("--soc", metavar="CHIP", help="The chip or family, such as 910B3 or AtlasA2.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any answer, such as a.dtype=fp16. May be repeated."),
     ] = None,
     start: Annotated[
-        str | None, typer.Option("--from", help="Start from a preset (such as linear, moe or w8a8) or an example.")
+        str | None,
+        typer.Option(
+            "--from", metavar="START", help="A preset (such as linear, moe, w8a8 or attention) or a catlass example."
+        ),
     ] = None,
     catlass: CatlassOption = None,
     ref: RefOption = None,
     include: IncludeOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """Design operators from answer files or flags. On a terminal, ask for what is missing."""
+    """Design operators from answer files, flags or questions.
+
+    Writes design_<op_name>.md, its figures and the msopgen prototype. On a terminal it asks for what is missing;
+    elsewhere it never waits for input.
+
+    \b
+    catdesign new
+    catdesign new --from linear --soc 910B3
+    catdesign new --answers ops/ --check
+
+    Exit status: 0 fine; 1 refused, out of date or left alone; 2 unusable input.
+    """
     from catdesign.cli import new_report
     from catdesign.cli.new_batch import Run, answer_files
     from catdesign.core.files import home_expanded

@@ -15,11 +15,16 @@ class Format(str, Enum):
 CatlassOption = Annotated[
     Path | None,
     typer.Option(
-        "--catlass", help="A catlass working tree, copy or git directory. Default: found nearby, or built in."
+        "--catlass",
+        metavar="PATH",
+        help="A catlass working tree, copy or git directory. Default: found nearby, or built in.",
     ),
 ]
-RefOption = Annotated[str | None, typer.Option("--ref", help="Read this revision from git, not the working tree.")]
+RefOption = Annotated[
+    str | None, typer.Option("--ref", metavar="REV", help="Read this revision from git, not the working tree.")
+]
 IncludeOption = Annotated[
-    list[Path] | None, typer.Option("--include", help="A folder with the project's own components. May be repeated.")
+    list[Path] | None,
+    typer.Option("--include", metavar="DIR", help="A folder with the project's own components. May be repeated."),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The form of the output.")]

@@ -25,6 +25,6 @@ def open_catalog(catlass: Path | None, ref: str | None, includes: list[Path] | N
 
 def source_line(provenance: "Provenance") -> str:
     if provenance.builtin:
-        return f"Using the built-in catalog of catlass {provenance.revision} (no clone was found; see --catlass)."
+        return f"Using the built-in catalog of catlass {provenance.revision} (no clone found; see --catlass)."
     edits = ", with uncommitted edits" if provenance.edited else ""
     return f"Using catlass {provenance.revision or '(revision unknown)'} at {provenance.location}{edits}."

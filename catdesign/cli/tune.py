@@ -89,18 +89,26 @@ def _print_table(tuning: "Tuning", best: "Timing") -> None:
 
 
 def tune(
-    answers: Annotated[Path, typer.Option("--answers", help="The request, as an answer file.")],
-    top: Annotated[int, typer.Option(min=1, max=1000, help="How many candidates to list.")] = 10,
-    m: Annotated[str | None, typer.Option("--m", help="The M to tune for, if the request gives a range.")] = None,
-    n: Annotated[str | None, typer.Option("--n", help="The same for N.")] = None,
-    k: Annotated[str | None, typer.Option("--k", help="The same for K.")] = None,
-    variant: Annotated[int, typer.Option(min=0, help="Which dtype and layout combination, counted from 0.")] = 0,
+    answers: Annotated[Path, typer.Option("--answers", metavar="FILE", help="The request, as an answer file.")],
+    top: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many candidates to list.")] = 10,
+    m: Annotated[
+        str | None, typer.Option("--m", metavar="SIZE", help="The M to tune for, if the request gives a range.")
+    ] = None,
+    n: Annotated[str | None, typer.Option("--n", metavar="SIZE", help="The same for N.")] = None,
+    k: Annotated[str | None, typer.Option("--k", metavar="SIZE", help="The same for K.")] = None,
+    variant: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Which dtype and layout combination, counted from 0.")
+    ] = 0,
     catlass: CatlassOption = None,
     ref: RefOption = None,
     include: IncludeOption = None,
     output_format: Annotated[
         TuneFormat,
-        typer.Option("--format", case_sensitive=False, help="tuner: a search space for catlass's on-device tuner."),
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="csv: rows for `sim --cases`. tuner: a search space for catlass's on-device tuner.",
+        ),
     ] = TuneFormat.TEXT,
 ) -> None:
     """Rank every legal configuration for one shape of a request."""

@@ -61,7 +61,11 @@ class Answers:
             if not equals:
                 raise InputError(f"'{setting[:80]}' is not a setting. Write KEY=VALUE, such as a.dtype=fp16.")
             is_nested = text.startswith(("[", "{")) and key not in FREE_TEXT_KEYS
-            flags = _from_tree({key: parse_tree(text) if is_nested else text or None}, None, keep_empty=True)
+            try:
+                value = parse_tree(text) if is_nested else text or None
+            except InputError as error:
+                raise InputError(f"--set {key[:80]}: {error.message}") from None
+            flags = _from_tree({key: value}, None, keep_empty=True)
             if flags.strays:
                 raise InputError(flags.strays[0].message)
             answers = answers.changed(flags.written)

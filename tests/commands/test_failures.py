@@ -39,3 +39,27 @@ def test_a_closed_input_and_a_narrow_encoding_do_no_harm(tmp_path):
     assert shell(f"{NEW} <&-", tmp_path).returncode == 0
     result = shell(f"{NEW} --check --set description=算子😀", tmp_path, PYTHONIOENCODING="gbk")
     assert result.returncode == 1 and "算子\\U0001f600" in result.stdout.decode("gbk")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"), [("new --bogus", "--bogus"), ("tune", "--answers"), ("new --lang fr", "fr")]
+)
+def test_a_mistyped_call_prints_one_json_value(cli, command, cause):
+    result = cli(*command.split(), "--format", "json")
+    assert result.status == 2 and cause in result.json["findings"][0]["message"]
+    assert result.err.count("Usage:") == 1 and cli(*command.split()).out == ""
+
+
+@pytest.mark.parametrize(("error", "remedy"), [(KeyError, "a bug in catdesign"), (MemoryError, "more memory")])
+def test_a_bug_is_not_reported_as_a_faulty_design(cli, monkeypatch, error, remedy):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("catdesign.catalog.loading.load_catalog", fail)
+    result = cli("catalog", "list", "--format", "json")
+    assert (result.status, result.json["findings"][0]["code"]) == (2, "internal-error")
+    assert remedy in result.err and "test_failures.py:" in result.err
+
+
+def test_a_broken_setting_is_named(cli):
+    assert "--set shape: is not valid YAML" in cli("new", "--set", "shape={m: 1").err
