@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from catdesign.catalog.catalog import Catalog
+from catdesign.cli.failures import internal_error
 from catdesign.core.design import Design
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.files import home_expanded
 from catdesign.core.findings import Finding
 from catdesign.core.profile import FORMAT as PROFILE_FORMAT
 from catdesign.core.text import neutral
-from catdesign.document.delivery import Change, apply_changes, plan_changes
+from catdesign.document.delivery import Change, apply_changes, output_folder, plan_changes
 from catdesign.document.names import file_names
 from catdesign.document.render import render_files
 from catdesign.request.answers import Answers, read_answers, to_request
@@ -144,7 +145,7 @@ class Run(NamedTuple):
         op_name = design.request.op_name
         files = render_files(design)
         try:
-            folder = self.out or home_expanded(design.request.project_dir)
+            folder = self.out or output_folder(op_name, design.request.project_dir, source)
             changes = plan_changes(folder, file_names(op_name), files)
             pending = [change for change in changes if change.action != "keep"]
             if source and any(change.path.resolve() == source.resolve() for change in pending):
@@ -168,12 +169,7 @@ def _unusable(source: Path | None, op_name: str | None, error: InputError) -> Ou
 
 
 def _failed(source: Path | None, op_name: str | None, error: Exception) -> Outcome:
-    from traceback import extract_tb
-
-    frame = extract_tb(error.__traceback__)[-1]
-    cause = f"catdesign failed on {source or 'these answers'}: {error!r} at {Path(frame.filename).name}:{frame.lineno}."
-    fix = neutral("This is a bug in catdesign. Please report it, with the answers.")
-    return Outcome(source, op_name, "failed", (Finding("internal-error", "error", neutral(cause), fix),))
+    return Outcome(source, op_name, "failed", (internal_error(error, str(source or "these answers")),))
 
 
 def _protection(change: Change) -> Finding:

@@ -148,6 +148,10 @@ class Request(NamedTuple):
     lang: Language = "en"
 
 
+def default_project_dir(op_name: str) -> str:
+    return f"ops/{op_name}/"
+
+
 def class_name(op_name: str) -> str:
     """The OpDef class of an operator, in the form that msopgen turns back into `op_name`."""
     return "".join(part.capitalize() for part in op_name.split("_"))

@@ -3,12 +3,14 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from catdesign.core.errors import InputError
-from catdesign.core.files import read_text, unused_path, write_atomically
+from catdesign.core.files import home_expanded, read_text, unused_path, write_atomically
+from catdesign.core.problem import default_project_dir
 from catdesign.document import stamp
-from catdesign.document.names import FileNames
+from catdesign.document.figures.gallery import FigureName
+from catdesign.document.names import FileNames, file_names
 from catdesign.document.notes import has_stray_notes, read_notes, with_notes
 
 MAX_BYTES = 16 << 20
@@ -39,10 +41,21 @@ class Change(NamedTuple):
         return "\n".join(unified_diff(old, new, name, f"{name} (regenerated)", lineterm="", n=1))
 
 
+def output_folder(op_name: str, project_dir: str, answer_file: Path | None) -> Path:
+    """`project_dir`, unless the answer file shows where the design lives: then the current folder does not matter."""
+    project = home_expanded(project_dir)
+    if answer_file is None or project.is_absolute() or not project.parts:
+        return project
+    beside = answer_file.parent
+    lies_in_project = beside.resolve().parts[-len(project.parts) :] == project.parts
+    was_given_out = project_dir == default_project_dir(op_name) and (beside / file_names(op_name).document).is_file()
+    return beside if lies_in_project or was_given_out else project
+
+
 def plan_changes(folder: Path, names: FileNames, files: Mapping[str, str]) -> list[Change]:
     """One change for each of `files`, in order, after the removal of our own files that the design no longer has."""
     wanted = {folder / name: text for name, text in files.items()}
-    earlier = [*sorted((folder / names.figures).glob("*.svg")), folder / names.prototype]
+    earlier = [*(folder / names.figures / f"{name}.svg" for name in get_args(FigureName)), folder / names.prototype]
     stale = [Change(path, _read(path), None) for path in earlier if path not in wanted and path.is_file()]
     removals = [change for change in stale if stamp.is_untouched(change.old or "")]
     return [*removals, *(_change(path, text) for path, text in wanted.items())]

@@ -71,7 +71,10 @@ def _applied(changes: Changes, base: Answers, before: Answers) -> Answers:
 
 
 def _options(question: Question, state: State) -> list[Option]:
-    """Those that lead to a design. If none does, the fault lies in another answer, and a refusal will name it."""
+    """Those that lead to a design.
+
+    If none does, the fault lies in another answer, which a refusal will name. Those that the family takes are left.
+    """
     if question.menu is None:
         return []
     answers = state.answers
@@ -87,7 +90,9 @@ def _options(question: Question, state: State) -> list[Option]:
         if level and level != "none" and "formula" in question.keys:
             option = option._replace(label=_WITH_NEW_CODE.fill(label=option.label, level=level))
         options += [option] if level else []
-    return options or candidates
+    return (
+        options or [each for each in candidates if state.offers.extension(family.changed(each.changes))] or candidates
+    )
 
 
 def _typed(question: Question, state: State, terminal: Terminal) -> Answers:

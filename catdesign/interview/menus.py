@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
-from catdesign.core.dtypes import parse_dtype
+from catdesign.core.dtypes import DType, parse_dtype
 from catdesign.core.errors import BadValue
 from catdesign.core.problem import dimension_names
 from catdesign.core.text import Text, ascii_form, neutral
@@ -98,7 +98,10 @@ def key_options(key: str, state: State) -> list[Option]:
 def input_dtype_options(key: str, state: State) -> list[Option]:
     outputs = [str(dtype) for dtype in state.answers.file.at("out.dtype") or ()]
     like_output = Option(neutral(" / ".join(outputs)), {key: outputs if len(outputs) > 1 else "".join(outputs)})
-    return [like_output, *(option for option in key_options(key, state) if option != like_output)]
+    # Only a product of integers is likely to meet an integer input; the answer file still takes one anywhere.
+    has_integers = any(dtype.accumulator is DType.INT32 for dtype in state.answers.file.at("a.dtype") or ())
+    others = [option for option in key_options(key, state) if has_integers or option.changes[key] != "int32"]
+    return [like_output, *(option for option in others if option != like_output)]
 
 
 def dtype_keys(state: State) -> tuple[str, ...]:

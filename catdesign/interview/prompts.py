@@ -50,8 +50,8 @@ class Terminal:
         """A line that may be copied, such as a command, is not broken."""
         self.console.print(text.say(self.language), style=style, soft_wrap=is_copied)
 
-    def working(self) -> Status:
-        return self.console.status(_WORKING.say(self.language), spinner="line")
+    def working(self, task: Text = _WORKING) -> Status:
+        return self.console.status(task.say(self.language), spinner="line")
 
     def show(self, rows: Iterable[tuple[Text, Text]]) -> None:
         table = Table.grid(padding=(0, 2), pad_edge=True)

@@ -77,6 +77,7 @@ _CHINESE_MEANINGS = {
     "zero_point": "零点的用法",
     "in_place": "输出是否原地覆盖该输入",
     "conv.groups": "通道分组数",
+    "typical": "需要重点优化的 Shape",
     "max_extension": "可接受的新增代码级别",
     "max_branches": "每种类型与布局组合的 TilingKey 上限",
     "fixed_sum_order": "K 轴累加顺序是否固定",

@@ -1,6 +1,7 @@
 """Saving an interview's answers, never over someone's writing."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,16 @@ import yaml
 
 from catdesign.core.errors import InputError
 from catdesign.core.files import home_expanded, read_text, unused_path, write_atomically
+from catdesign.core.problem import default_project_dir
 from catdesign.core.text import ascii_form
 from catdesign.document import stamp
-from catdesign.request.answers import Answers, nested
+from catdesign.document.delivery import output_folder
+from catdesign.request.answers import Answers, nested, read_answers
 from catdesign.request.models import all_keys, general_key
 from catdesign.request.values import FORMAT_VERSION
 from catdesign.request.yaml_text import FREE_TEXT_KEYS, MAX_BYTES
 
+_SPARE = ".new"
 _HEADING = "# Answers for `catdesign new --answers`. Edit them freely; an edited file is never replaced unasked."
 
 
@@ -70,17 +74,33 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def usual_path(answers: Answers, out_dir: Path | None) -> Path:
-    name = answers.op_name
-    folder = out_dir or home_expanded(answers.file.project_dir or (f"ops/{name}" if name else "."))
-    return folder / f"{name or 'unnamed'}.answers.yaml"
+    name, project_dir = answers.op_name, answers.file.project_dir
+    if name is None:
+        return (out_dir or home_expanded(project_dir or ".")) / "unnamed.answers.yaml"
+    folder = out_dir or output_folder(name, project_dir or default_project_dir(name), answers.path)
+    return folder / f"{name}.answers.yaml"
+
+
+def _draft(answers: Answers) -> Path | None:
+    """The file that the answers came from, if an interrupted interview about this operator left it."""
+    if answers.path is None or not _is_replaceable(answers.path):
+        return None
+    earlier = read_answers(answers.path)
+    return answers.path.resolve() if earlier.file.unfinished and earlier.op_name == answers.op_name else None
 
 
 def save(answers: Answers, path: Path, is_finished: bool, force: bool) -> Path:
     """Returns the path that was used. Unfinished answers replace only the file that they came from."""
-    text = answers_text(answers, path.parent)
+    text, draft = answers_text(answers, path.parent), _draft(answers)
     is_source = answers.path is not None and answers.path.resolve() == path.resolve()
     if path.exists() and not ((force or _is_replaceable(path)) and (is_finished or is_source)):
         # The suffix keeps it out of a run over the folder, where two files would claim one operator.
-        path = unused_path(path, ".new")
+        if draft and str(draft).startswith(f"{path.resolve()}{_SPARE}"):
+            path = path.with_name(draft.name)
+        else:
+            path = unused_path(path, _SPARE)
     write_atomically(path, text)
+    if draft and draft != path.resolve():
+        with suppress(OSError):
+            draft.unlink()
     return path

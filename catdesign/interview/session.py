@@ -2,11 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from catdesign.catalog.catalog import Catalog
-from catdesign.core.chips import parse_target
 from catdesign.core.design import Design
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.findings import Finding
@@ -35,11 +36,13 @@ _QUIT = Text("Save the answers and quit", "保存回答并退出")
 _WHICH = Text("Which answer?", "修改哪一项？")
 _OTHER_KEY = Text("Another key (description, cores, pin...)", "其他配置项（description、cores、pin……）")
 _BACK = Text("None; go back", "不修改，返回")
+_DESIGNING = Text("Designing", "正在设计")
 _REFUSED = Text("No design: {cause}", "无法生成设计：{cause}")
 _SAVED = Text("The answers are in {path}.", "回答已保存到 {path}。")
 _RESUME = Text("To go on: {command}", "继续填写：{command}")
 _KEPT = Text(
-    "{path} holds other answers or your own edits, and was left as it is.", "{path} 中有其他回答或手工修改，未被覆盖。"
+    "{path} holds other answers or your own edits, and was left as it is. Merge the two files when you are done.",
+    "{path} 中有其他回答或手工修改，未被覆盖。完成后请合并这两个文件。",
 )
 _UNSAVED = Text("{path} cannot be written ({cause}). These are the answers:", "无法写入 {path}（{cause}），回答如下：")
 
@@ -67,13 +70,26 @@ def run_interview(
     interview = Interview(State(answers, Offers(catalog)), Terminal(answers.file.lang or "en"))
     result = None
     try:
-        result = interview.run()
+        with _interrupted_by_hangup():
+            result = interview.run()
     except EOFError:
         raise KeyboardInterrupt from None
     finally:
         if result or interview.state.answers.written != answers.written:
             interview.save(out_dir, is_finished=result is not None, force=force, options=options)
     return result
+
+
+@contextmanager
+def _interrupted_by_hangup() -> Iterator[None]:
+    """A closed window, a dropped connection or `kill` acts as Ctrl-C, so that the answers are saved."""
+    numbers = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _locale_language() -> Language:
@@ -86,6 +102,7 @@ class Interview:
         self.state, self.terminal = state, terminal
         self.asked: set[str] = set()
         self.has_open_questions = True
+        self.last_designed: Answers | None = None
 
     def run(self) -> Design:
         led_back: set[tuple[str, ...]] = set()
@@ -94,25 +111,29 @@ class Interview:
             self._ask_what_is_open()
             self.has_open_questions = False
             try:
-                result = design(to_request(self.state.answers), self.state.offers.catalog)
+                with self.terminal.working(_DESIGNING):
+                    result = design(to_request(self.state.answers), self.state.offers.catalog)
             except InputError as error:
                 # Every answer has been validated, which leaves the file that `calibration` names.
                 if self.state.answers.file.calibration is None:
                     raise
+                self.has_open_questions = True
                 self.terminal.say(neutral(str(error)), "red")
                 self._ask(about_key("calibration"), is_change=True)
                 continue
             except Refusal as refusal:
+                self.has_open_questions = True
                 for finding in refusal.findings:
                     self.terminal.say(_REFUSED.fill(cause=finding.full_text()), "red")
-                culprit = self._culprit(refusal.findings[0])
-                if culprit and culprit.keys not in led_back:
+                culprits = (each for finding in refusal.findings for each in self._culprits(finding))
+                if culprit := next((each for each in culprits if each.keys not in led_back), None):
                     led_back.add(culprit.keys)
                     self._ask(culprit, is_change=True)
                 else:
                     self._go_on_with([_CHANGE, _QUIT])
                 continue
             led_back.clear()
+            self.last_designed = self.state.answers
             self.terminal.show([*answer_rows(self.state.answers), (neutral(""), neutral("")), *design_rows(result)])
             if self._go_on_with([_WRITE, _CHANGE, _QUIT]):
                 return result
@@ -185,9 +206,8 @@ class Interview:
         with self.terminal.working():
             states = {name: State(beneath(given, start.answers), offers, name) for name, start in STARTS.items()}
             names = [name for name, state in states.items() if dtype_options(state) and offers.extension(state.answers)]
+            examples = designable_examples(given.file.soc or "", offers)
         names = names or [*STARTS]
-        arch = parse_target(given.file.soc or "").arch
-        examples = designable_examples(arch, offers.catalog)
         while True:
             chosen = self.terminal.choose(
                 _START, [STARTS[name].label for name in names] + [_FROM_EXAMPLE] * bool(examples)
@@ -233,11 +253,18 @@ class Interview:
             labels = [Text(*(f"{key:<20} {words}"[:74] for words in meaning(key))) for key in keys]
             self._ask(about_key(keys[self.terminal.choose(_WHICH, labels)]), is_change=True)
 
-    def _culprit(self, finding: Finding) -> Question | None:
+    def _culprits(self, finding: Finding) -> list[Question]:
+        """The questions that a finding is about. An answer that was changed since the last design comes first."""
         about = finding.about or ""
         starts = (_KEYS_BEHIND.get(about, about), f"pin.{about}", f"shape.{about}") if about else ()
-        for start in starts:
-            for question in self._answered():
-                if any(f"{key}.".startswith(f"{start}.") for key in question.keys):
-                    return question
-        return about_key(about) if general_key(about) in all_keys() and about != "kind" else None
+        answered = self._answered()
+        named = [
+            question
+            for start in starts
+            for question in answered
+            if any(f"{key}.".startswith(f"{start}.") for key in question.keys)
+        ]
+        if not named and general_key(about) in all_keys() and about != "kind":
+            named = [about_key(about)]
+        now, before = self.state.answers.written, (self.last_designed or self.state.answers).written
+        return sorted(named, key=lambda question: all(now.get(key) == before.get(key) for key in question.keys))

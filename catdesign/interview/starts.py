@@ -3,9 +3,13 @@
 from typing import Any, NamedTuple
 
 from catdesign.catalog.catalog import Catalog
+from catdesign.catalog.model import Example
+from catdesign.core.chips import parse_target
 from catdesign.core.errors import InputError, Refusal
+from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text, did_you_mean, nearest, spelling_key
+from catdesign.interview.offers import Offers
 from catdesign.request.answers import Answers
 from catdesign.request.requirements import OPERANDS
 from catdesign.rules.cases import find_example, has_graph, own_tiling_kind, read_case
@@ -51,13 +55,16 @@ STARTS = {
 }
 
 
-def designable_examples(arch: str, catalog: Catalog) -> list[str]:
+def designable_examples(soc: str, offers: Offers) -> list[str]:
+    arch, catalog = parse_target(soc).arch, offers.catalog
     kernels = {recipe.kernel.name for recipe in tables().recipes if recipe.arch == arch}
-    return [
-        name
-        for name, example in catalog.examples.items()
-        if example.arch == arch and any(kernel in kernels or own_tiling_kind(kernel) for kernel in example.kernels)
-    ]
+
+    def is_designable(example: Example) -> bool:
+        if example.kernels and own_tiling_kind(example.kernels[0]):
+            return bool(offers.extension(Answers({"soc": soc, **example_answers(example.name, catalog)})))
+        return not kernels.isdisjoint(example.kernels)
+
+    return [name for name, example in catalog.examples.items() if example.arch == arch and is_designable(example)]
 
 
 def example_answers(name: str, catalog: Catalog) -> dict[str, Any]:
@@ -79,6 +86,11 @@ def _operator(problem: Problem) -> dict[str, str]:
     for role in OPERANDS:
         operand = getattr(problem, role)
         facts |= {f"{role}.dtype": operand.dtype, f"{role}.scale.per": operand.scale.per if operand.scale else "none"}
+    # An answer file states a vector as a matrix with one row or one column.
+    if problem.a.layout is Layout.VECTOR:
+        facts |= {"a.layout": Layout.ROW, "shape.m": 1}
+    if problem.b.layout is Layout.VECTOR:
+        facts |= {"b.layout": Layout.COL, "shape.n": 1}
     for extra in problem.inputs:
         facts |= {f"inputs.{extra.name}.shape": extra.shape, f"inputs.{extra.name}.dtype": extra.dtype}
     return {key: str(value) for key, value in facts.items() if value is not None}

@@ -22,6 +22,7 @@ from catdesign.core.problem import (
     Request,
     Scale,
     Structure,
+    default_project_dir,
     dimension_names,
 )
 from catdesign.core.profile import read_profile
@@ -38,7 +39,7 @@ def build_request(file: AnswerFile, folder: Path) -> Request:
     return Request(
         op_name=given["op_name"],
         variants=_variants(file),
-        project_dir=file.project_dir or f"ops/{file.op_name}/",
+        project_dir=file.project_dir or default_project_dir(given["op_name"]),
         pin=Pin(**file.pin.given()) if file.pin else Pin(),
         calibration=read_profile(folder / home_expanded(file.calibration)) if file.calibration else None,
         **{name: given[name] for name in _OPTIONS if name in given},

@@ -81,8 +81,22 @@ def test_only_our_own_stale_figures_are_removed(document):
     figures = document.parent / NAMES.figures
     (figures / "mine.svg").write_text("<svg/>")
     (figures / "annotated.svg").write_bytes((figures / "curve.svg").read_bytes() + b"<!-- mine -->")
+    (figures / "before.svg").write_bytes((figures / "curve.svg").read_bytes())
     apply_changes(changes(document.parent, design()))
-    assert {path.stem for path in figures.iterdir()} == {"mine", "annotated", "buffers", "cores", "pipes"}
+    assert {path.stem for path in figures.iterdir()} == {"mine", "annotated", "before", "buffers", "cores", "pipes"}
+
+
+def test_an_edited_figure_outlasts_its_use(document):
+    curve = document.parent / NAMES.figures / "curve.svg"
+    rewrite(curve, "</svg>", "<text>Mine.</text></svg>")
+    apply_changes(changes(document.parent, design()))
+    assert "Mine." in curve.read_text(encoding="utf-8")
+
+
+def test_a_roofline_bound_is_not_drawn_as_a_timeline():
+    [branch] = design().branches
+    bounded = branch._replace(timing=branch.timing._replace(error=None, timeline=()))
+    assert render_files(design()).keys() - render_files(design([bounded])).keys() == {f"{NAMES.figures}/pipes.svg"}
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"])))

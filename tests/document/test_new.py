@@ -237,3 +237,22 @@ def test_force_keeps_a_copy_of_notes_that_find_no_place(cli, old, new):
     result = cli("new", answer_file(), "--force")
     assert result.status == 0 and f"{DOCUMENT}.bak" in result.out
     assert Path(f"{DOCUMENT}.bak").read_bytes() == edited
+
+
+@pytest.mark.parametrize(("here", "answers"), [(FOLDER, "."), ("ops", "."), ("elsewhere", "../ops")])
+def test_an_answer_file_in_its_project_is_designed_there_from_any_folder(cli, monkeypatch, tmp_path, here, answers):
+    answer_file(FOLDER / "catlass_linear.answers.yaml")
+    Path(here).mkdir(exist_ok=True)
+    monkeypatch.chdir(here)
+    assert cli("new", answers).status == 0
+    assert list(tmp_path.rglob("*.md")) == [tmp_path / DOCUMENT]
+    monkeypatch.chdir(tmp_path)
+    assert cli("new", "ops", "--check").status == 0
+
+
+def test_a_design_beside_its_answers_is_updated_there_unless_project_dir_says_otherwise(cli):
+    assert cli("new", answer_file("designs/linear.yaml"), "--out", "designs").status == 0
+    assert cli("new", answer_file("designs/linear.yaml", description="Changed.")).status == 0
+    assert "Changed." in Path("designs", DOCUMENT.name).read_text(encoding="utf-8") and not FOLDER.exists()
+    assert cli("new", answer_file("designs/linear.yaml", project_dir="moved")).status == 0
+    assert Path("moved", DOCUMENT.name).is_file()

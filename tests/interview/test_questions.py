@@ -166,6 +166,60 @@ def test_a_question_that_ctrl_c_left_open_is_not_answered_by_a_default(script, c
 
 def test_every_key_has_a_chinese_prompt():
     prompts = {key: about_key(key.replace("NAME", "x")).prompt for key in all_keys()}
-    asked_otherwise = ("format_version", "unfinished", "op_name", "soc", "kind", "formula", "shape.", "typical", "qkv")
+    asked_otherwise = ("format_version", "unfinished", "op_name", "soc", "kind", "formula", "shape.", "qkv")
     english = [key for key, prompt in prompts.items() if all_keys()[key].gist in prompt.zh]
     assert [key for key in english if not key.startswith(asked_otherwise)] == []
+
+
+def test_a_refusal_leads_back_to_the_answer_that_was_just_changed(script):
+    steps = ["Change", "Another key", "pin.l1", "512x512x512", "64x64x64", "Write"]
+    script.run(f"{NAMED} {SIZED}", "Start from", "27_", *steps)
+    assert script.prompts[-2].startswith("pin.l1")
+
+
+def test_each_cause_of_a_refusal_is_asked_about_and_menus_stay_narrow(script):
+    heads = "attention.heads=32 attention.kv_heads=5 attention.qk_dim=512 attention.v_dim=512 attention.mask=none"
+    settings = f"{NAMED} kind=attention qkv.dtype=fp16 out.dtype=fp16 {heads} attention.max_pages=64"
+    with pytest.raises(KeyboardInterrupt):
+        script.run(settings, "128", "2 1 1024", None, None, "Save")
+    assert {prompt[:11] for prompt in script.prompts[2:4]} == {"Key and val", "Size of a Q"}
+    assert "512" not in script.menus["Tokens in a page of the KV cache"]
+
+
+def test_refused_answers_go_on_as_an_interview(script, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        script.run(f"{FP16} pin.l1=1024x1024x1024", "64 64 64", CTRL_C)
+    assert not read_answers(tmp_path / "catlass_mm.answers.yaml").is_complete
+
+
+def test_going_on_leaves_no_pile_of_drafts(script, tmp_path):
+    script.run(FP16, "64 64 64", "Write")
+    draft = tmp_path / "catlass_mm.answers.yaml.new"
+    with pytest.raises(KeyboardInterrupt):
+        script.run(NAMED, "Plain", CTRL_C)
+    with pytest.raises(KeyboardInterrupt):
+        script.run(read_answers(draft), "bf16 x bf16 -> bf16", CTRL_C)
+    assert len(list(tmp_path.iterdir())) == 2 and "bf16" in draft.read_text()
+    script.run(read_answers(draft).changed({"op_name": "catlass_other"}), None, "64 64 64", "Write")
+    script.run(read_answers(draft), None, "64 64 64", "Write")
+    assert {path.name for path in tmp_path.iterdir()} == {"catlass_mm.answers.yaml", "catlass_other.answers.yaml"}
+
+
+@pytest.mark.parametrize(("soc", "example"), [("910B3", "17_"), ("910B3", "18_"), ("950PR", "50_")])
+def test_starting_from_a_vector_example(script, soc, example):
+    sizes = "shape.n=256" if soc == "950PR" else "shape.m=256"
+    design = script.run(f"{NAMED} soc={soc} {sizes} shape.k=512", "Start from", example, "Write")
+    assert design.branches[0].choice.example.startswith(example)
+
+
+def test_an_attention_example_without_a_design_is_not_offered(script):
+    with pytest.raises(KeyboardInterrupt):
+        script.run(f"{NAMED} soc=950PR", "Start from", CTRL_C)
+    attention = [name for name in script.menus["Example"] if "attention" in name]
+    assert attention and not any("fp8_mx" in name for name in attention)
+
+
+@pytest.mark.parametrize(("dtypes", "is_offered"), [("", False), ("a.dtype=int8 b.dtype=int8 out.dtype=int32", True)])
+def test_an_integer_bias_is_offered_for_integer_operands(script, dtypes, is_offered):
+    script.run(f"{FP16} {dtypes} formula=a@b+bias inputs.bias.shape=N {SIZED}", None, "Write")
+    assert ("int32" in script.menus["Type of bias"]) is is_offered

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import sys
 
 import pytest
@@ -75,6 +76,16 @@ def test_in_chinese_ctrl_c_saves_and_the_file_goes_on(tmp_path):
     session.answer("下一步")
     assert session.finish() == 0
     assert "核心组件选型" in (tmp_path / "design_catlass_mm.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_dropped_connection_saves_the_answers(tmp_path, name):
+    session = Session(tmp_path, "--out", ".", "--op-name", "catlass_mm", "--soc", "910B3", "--from", "matmul")
+    session.answer("Data types", DOWN)
+    session.child.expect_exact("Layouts")
+    session.child.kill(getattr(signal, name))
+    assert session.finish() != 0
+    assert "bf16" in (tmp_path / "catlass_mm.answers.yaml").read_text()
 
 
 def test_a_linear_layer_from_interview_to_check_to_edit_to_regeneration(tmp_path, cli):

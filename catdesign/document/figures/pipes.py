@@ -14,7 +14,8 @@ _TOTALS_WIDTH = 170
 def pipe_timeline(timing: Timing, tiling_key: int, language: Language) -> Figure | None:
     busy = {pipe: time for pipe, time in timing.pipes_us.items() if time > 0}
     pipes = list(dict.fromkeys([*busy, *(pipe for pipe, _, _ in timing.timeline)]))
-    if not pipes or timing.time_us <= 0:
+    # A roofline bound says nothing about how busy a pipe really is.
+    if timing.error is None or not pipes or timing.time_us <= 0:
         return None
     caption = word("pipes_caption", key=tiling_key, shape=shape_label(timing.shape), time=estimate_label(timing))
     canvas = Canvas(word("pipes_title"), caption, language)
