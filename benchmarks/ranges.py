@@ -17,12 +17,12 @@ from catdesign.rules.pipeline import design
 from catdesign.rules.planning import plan_for
 from catdesign.sim.latency import timing
 
-REQUESTS_PER_ROW, SHAPES_PER_REQUEST = 12, 20
+REQUESTS_PER_ROW, SHAPES_PER_REQUEST = 12, 50
 WEIGHT_SIZES = (768, 1024, 2048, 4096, 5120, 7168, 13824)
 
 
-def branches(problem: Problem):
-    return design(Request("catlass_op", (problem,), "."), builtin_catalog()).branches
+def designed(problem: Problem):
+    return design(Request("catlass_op", (problem,), "."), builtin_catalog())
 
 
 def draw(name: str, span: Span, rng: random.Random) -> int:
@@ -31,23 +31,27 @@ def draw(name: str, span: Span, rng: random.Random) -> int:
     return size if name == "m" or span.is_fixed else round_up(size, 64)
 
 
-def losses(ranged: str, rng: random.Random):
-    for _ in range(REQUESTS_PER_ROW):
-        dims = {
-            name: Span(1 if name == "m" else 64, 8192) if name in ranged else fixed(rng.choice(WEIGHT_SIZES))
-            for name in "mnk"
-        }
-        half, weight = Operand(DType.BF16), Operand(DType.BF16, rng.choice((Layout.ROW, Layout.COL)))
-        problem = Problem(parse_target(rng.choice(("910B3", "910B2", "950PR_9589"))), half, weight, half, dims)
-        keys = branches(problem)
-        for _ in range(SHAPES_PER_REQUEST):
-            shape = {name: draw(name, span, rng) for name, span in dims.items()}
-            [key] = [each for each in keys if all(each.problem.dims[name].holds(shape[name]) for name in shape)]
-            [alone] = branches(problem._replace(dims={name: fixed(size) for name, size in shape.items()}))
-            yield timing(plan_for(key.problem, key.choice, builtin_catalog()), shape).time_us / alone.timing.time_us - 1
+def losses(ranged: str, rng: random.Random, shapes: int = SHAPES_PER_REQUEST) -> tuple[float, float]:
+    """For one random request: the mean loss on random shapes, and the loss that its document states."""
+    dims = {
+        name: Span(1 if name == "m" else 64, 8192) if name in ranged else fixed(rng.choice(WEIGHT_SIZES))
+        for name in "mnk"
+    }
+    half, weight = Operand(DType.BF16), Operand(DType.BF16, rng.choice((Layout.ROW, Layout.COL)))
+    problem = Problem(parse_target(rng.choice(("910B3", "910B2", "950PR_9589"))), half, weight, half, dims)
+    whole, ratios = designed(problem), []
+    for _ in range(shapes):
+        shape = {name: draw(name, span, rng) for name, span in dims.items()}
+        [key] = [each for each in whole.branches if all(each.problem.dims[name].holds(shape[name]) for name in shape)]
+        [alone] = designed(problem._replace(dims={name: fixed(size) for name, size in shape.items()})).branches
+        estimate = timing(plan_for(key.problem, key.choice, builtin_catalog()), shape)
+        ratios.append(estimate.time_us / alone.timing.time_us)
+    return statistics.mean(ratios) - 1, whole.mean_loss
 
 
 if __name__ == "__main__":
-    print("| Ranged up to 8192 | Mean loss |\n|---|---|")
+    print("| Ranged up to 8192 | Mean loss | As the documents state it |\n|---|---|---|")
     for ranged in ("m", "mn", "mnk"):
-        print(f"| {', '.join(ranged.upper())} | {statistics.mean(losses(ranged, random.Random(0))):.1%} |")
+        rng = random.Random(0)
+        found, stated = map(statistics.mean, zip(*(losses(ranged, rng) for _ in range(REQUESTS_PER_ROW)), strict=True))
+        print(f"| {', '.join(ranged.upper())} | {found:.1%} | {stated:.1%} |")

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from catdesign.core.design import Curve, Rival, Verdict
-from catdesign.core.problem import EXTENSIONS
+from catdesign.core.geometry import fixed
+from catdesign.core.problem import EXTENSIONS, Request, Shape
 from catdesign.core.text import Text, sentences
 from catdesign.rules.options import Option
-from catdesign.rules.samples import Floats
-from catdesign.rules.search import Ranking
+from catdesign.rules.samples import Floats, Grid, sample_grid, tied_to_k
+from catdesign.rules.search import Ranking, rank_option
 from catdesign.rules.selection import Pick, Selection
+from catdesign.sim.latency import Points, estimate
 
 MOST_RUNNERS_UP = 3
 _SLOWER = Text("Estimated {percent}% slower{where}.", "{where}估计慢 {percent}%。")
@@ -93,38 +95,53 @@ def verdicts(selections: Sequence[Selection]) -> tuple[Verdict, ...]:
     return tuple(found.values())
 
 
-def _times(selection: Selection) -> tuple[Floats, Floats]:
-    """At every sample: the design's time, and that of the candidate which the shape alone would get."""
+def _best(rankings: Sequence[Ranking], designed: Floats) -> Floats:
+    """At every sample, the time of the candidate which that shape alone would get."""
+    times, costs = (np.vstack([getattr(each, field) for each in rankings]) for field in ("times", "costs"))
+    best: Floats = np.minimum(designed, times[costs.argmin(axis=0), np.arange(len(designed))])
+    return best
+
+
+def _loss(selection: Selection) -> float:
     designed = np.empty_like(selection.grid.weights)
     for pick in selection.picks:
         designed[pick.region.members] = pick.times
-    times, costs = (np.vstack([getattr(each, field) for each in selection.rankings]) for field in ("times", "costs"))
-    return designed, np.minimum(designed, times[costs.argmin(axis=0), np.arange(len(designed))])
+    return float((designed / _best(selection.rankings, designed) - 1) @ selection.grid.weights)
 
 
 def mean_loss(selections: Sequence[Selection]) -> float | None:
-    losses = [
-        (np.divide(*_times(selection)) - 1) @ selection.grid.weights
-        for selection in selections
-        if len(selection.grid.weights) > 1
-    ]
+    losses = [_loss(selection) for selection in selections if len(selection.grid.weights) > 1]
     return round(float(np.mean(losses)), 4) if losses else None
 
 
-def curves(selections: Sequence[Selection], first_keys: Sequence[int]) -> Iterator[Curve]:
+def _line(selection: Selection, others: Shape, request: Request) -> tuple[Grid, list[Ranking]]:
+    """The samples and the candidates' times with every dimension but one held."""
+    problem = selection.problem
+    held = {name: fixed(size) for name, size in others.items()}
+    if held.items() <= problem.dims.items():
+        return selection.grid, selection.rankings
+    grid = sample_grid(problem._replace(dims={**problem.dims, **held}, typical=()))
+    return grid, [rank_option(ranking.option, grid, request, "usual") for ranking in selection.rankings]
+
+
+def curves(selections: Sequence[Selection], first_keys: Sequence[int], request: Request) -> Iterator[Curve]:
     """Along the dimension that divides a variant most, through the shape that speaks for its heaviest key."""
     for variant, selection in enumerate(selections):
-        grid, picks = selection.grid, selection.picks
-        if len(grid.weights) == 1:
+        whole, picks = selection.grid, selection.picks
+        if len(whole.weights) == 1:
             continue
-        name = max(grid.axes, key=lambda n: (len({pick.region.dims[n] for pick in picks}), len(grid.axes[n])))
-        through = max(picks, key=lambda pick: grid.weights[pick.region.members].sum()).shape
-        on_line = [sizes == through[other] for other, sizes in grid.sizes.items() if other != name]
-        line = np.flatnonzero(np.all(on_line, axis=0))
-        keys = np.empty(len(grid.weights), dtype=int)
-        for offset, pick in enumerate(picks):
-            keys[pick.region.members] = first_keys[variant] + offset
-        designed, best = (tuple(np.round(times[line], 3).tolist()) for times in _times(selection))
-        sizes = tuple(grid.sizes[name][line].astype(int).tolist())
-        others = {other: size for other, size in through.items() if other != name}
-        yield Curve(variant, name, sizes, designed, best, tuple(keys[line].tolist()), others)
+        name = max(whole.axes, key=lambda n: (len({pick.region.dims[n] for pick in picks}), len(whole.axes[n])))
+        through = max(picks, key=lambda pick: whole.weights[pick.region.members].sum()).shape
+        moving = (name, "k") if name == tied_to_k(selection.problem) else (name,)
+        others = {other: size for other, size in through.items() if other not in moving}
+        grid, rankings = _line(selection, others, request)
+        keys, designed = np.empty(len(grid.weights), dtype=int), np.empty_like(grid.weights)
+        for key, pick in enumerate(picks, first_keys[variant]):
+            spans = pick.region.dims
+            inside = np.array([spans[name].holds(sample.size) for sample in grid.axes[name]])
+            if all(spans[other].holds(size) for other, size in others.items()):
+                points = Points(*(grid.sizes[n][inside] for n in ("m", "n", "k", "batch") if n in grid.sizes))
+                keys[inside], designed[inside] = key, estimate(pick.subject.plan, points, request.calibration).time_us
+        times = (tuple(np.round(each, 3).tolist()) for each in (designed, _best(rankings, designed)))
+        sizes = tuple(sample.size for sample in grid.axes[name])
+        yield Curve(variant, name, sizes, next(times), next(times), tuple(keys.tolist()), others)

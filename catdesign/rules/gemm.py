@@ -16,10 +16,11 @@ from catdesign.rules.budgets import budgets
 from catdesign.rules.checks import Subject
 from catdesign.rules.fusion.ub import ub_budget
 from catdesign.rules.guards import guards_of, host_conditions
+from catdesign.rules.instantiation import template_arguments
 from catdesign.rules.parts import arguments, data_path, parts
 from catdesign.rules.planning import block_layouts
 from catdesign.rules.probes import probes
-from catdesign.rules.quantities import largest_sizes
+from catdesign.rules.quantities import RUN_TIME_NAMES, largest_sizes
 from catdesign.rules.selection import Pick, Selection, select
 from catdesign.rules.workspace import workspace
 from catdesign.sim.latency import timing, vector_launch_us
@@ -39,8 +40,9 @@ _SUMMARY = Text(
 _DEQUANTISED = Text("`a @ b` is the product of the dequantised operands.", "`a @ b` 表示反量化后的乘积。")
 _TWO_LAUNCHES = Text(
     "With stock parts alone: `{kernel}`, then a separate vector operator. "
-    "Estimated {two:.0f} us, against {one:.0f} us fused.",
-    "只用现成组件的做法：先运行 `{kernel}`，再单独下发一个 Vector 算子。估计耗时 {two:.0f} us，融合后为 {one:.0f} us。",
+    "Estimated {two:.0f} us, against {one:.0f} us fused, at {shape}.",
+    "只用现成组件的做法：先运行 `{kernel}`，再单独下发一个 Vector 算子。"
+    "{shape} 时估计耗时 {two:.0f} us，融合后为 {one:.0f} us。",
 )
 
 
@@ -63,7 +65,8 @@ def _two_launches(pick: Pick, fused: Timing, request: Request) -> Text | None:
     moved = [problem.out.dtype] * 2 + [extra.dtype for extra in problem.inputs if extra.shape == "MN"]
     bytes_moved = sum(dtype.bytes_of(shape.get("batch", 1) * shape["m"] * shape["n"]) for dtype in moved)
     two = float(first.times[0]) + vector_launch_us(problem.target.chip, bytes_moved, request.calibration)
-    return _TWO_LAUNCHES.fill(kernel=first.subject.choice.kernel, two=two, one=fused.time_us)
+    sizes = ", ".join(f"{RUN_TIME_NAMES[name]}={shape[name]}" for name in problem.dims)
+    return _TWO_LAUNCHES.fill(kernel=first.subject.choice.kernel, two=two, one=fused.time_us, shape=sizes)
 
 
 def _contracts(pick: Pick, estimate: Timing, request: Request) -> tuple[Contract, ...]:
@@ -91,7 +94,7 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
         problem=subject.problem,
         choice=choice,
         extension=fusion.extension,
-        reason=sentences([option.recipe.reason, fusion.reason]),
+        reason=sentences([option.recipe.reason, None if fusion.extension == "none" else fusion.reason]),
         parts=tuple(parts(pick, bool(request.pin.l1 or request.pin.l0))),
         budgets=tuple(subject_budgets(subject)),
         workspace=workspace(subject) or Workspace("0", 0),
@@ -109,7 +112,11 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
         # Beside a mere bound, the rivals' estimates would claim more than is known.
         rivals=() if estimate.error is None else comparison.rivals(pick, selection),
         contracts=_contracts(pick, estimate, request),
-        tables=(*arguments(subject), *fusion.tables(choice)),
+        tables=(
+            *template_arguments(subject.problem, choice, subject.catalog),
+            *arguments(subject),
+            *fusion.tables(choice),
+        ),
     )
 
 
@@ -158,6 +165,6 @@ def design(request: Request, catalog: Catalog) -> Design:
         unchecked=outline.UNCHECKED,
         assumptions=tuple(dict.fromkeys(outline.assumptions(request, selections))),
         dimension_map=tensors.dimension_map(request.variants),
-        curves=tuple(comparison.curves(selections, first_keys)) if is_estimated else (),
+        curves=tuple(comparison.curves(selections, first_keys, request)) if is_estimated else (),
         mean_loss=comparison.mean_loss(selections) if is_estimated else None,
     )

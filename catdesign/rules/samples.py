@@ -14,11 +14,15 @@ TYPICAL_SHARE = 0.75
 # Keys divide only below the last cut. An open range is timed up to its nominal end.
 FIRST_CUT, LAST_CUT = {"batch": 1}, 65536
 NOMINAL_END = {"m": 16384, "n": 16384, "k": 16384, "batch": 64}
+# The steps of a low-discrepancy sequence, and the multiple that a scattered size is of: N and K are a weight's sizes.
+_SCATTER = {"m": (0.8567, 1), "n": (0.7339, 64), "k": (0.6287, 64), "batch": (0.5386, 1)}
 
 
 class Sample(NamedTuple):
     size: int
     cell: Span  # the sizes that it stands for; a key's boundary never falls inside a cell
+    weight: float = 1.0
+    scatters: bool = False  # at each point of the grid it is another size of its cell, up to `size`
 
 
 class Grid(NamedTuple):
@@ -29,6 +33,7 @@ class Grid(NamedTuple):
     lows: dict[str, Floats]
     highs: dict[str, Floats]
     weights: Floats
+    typical: Floats  # the part of the weights that the typical shapes gave
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -52,12 +57,23 @@ def _axis(name: str, span: Span, typical: set[int], ranged: int) -> list[Sample]
     samples = []
     for low, high in zip([span.low, *(cut + 1 for cut in cuts)], [*cuts, span.high], strict=True):
         cell, top = Span(low, high), min(high or end, max(low, 2 * LAST_CUT))
+        # Each octave weighs alike, and the sizes up to the first cut count as one.
+        octaves = round(math.log2((top + 0.5) / max(low - 0.5, min(FIRST_CUT.get(name, 16), top) / 2)), 6)
         # A size that is no power of two, so that no tile wins by dividing every sample.
-        inner = math.isqrt(low * top) if ranged == 1 else top * 7 // 8
+        inner = math.isqrt(low * top)
         inner = max(low, inner if name == "m" else inner // 16 * 16)
-        sizes = {*((top, inner) if ranged == 1 else (inner if name == "m" else top,)), *filter(cell.holds, typical)}
-        samples += [Sample(size, cell) for size in sorted(sizes)]
+        exact = {*filter(cell.holds, typical), *(() if ranged > 1 and low < top else (top, inner))}
+        found = [(size, False) for size in exact] + [(top, True)] * (ranged > 1 and low < top)
+        samples += [Sample(size, cell, (octaves or 1) / len(found), scatters) for size, scatters in sorted(found)]
     return samples
+
+
+def _scattered(name: str, lows: Floats, tops: Floats) -> Floats:
+    """With one size for each cell, the search would fit those few sizes, and understate the loss on all others."""
+    step, multiple = _SCATTER[name]
+    sizes = np.round(lows * (tops / lows) ** ((0.5 + step * np.arange(len(lows))) % 1))
+    scattered: Floats = np.minimum(np.ceil(sizes / multiple) * multiple, tops)
+    return scattered
 
 
 def _overlap(first: Span, second: Span) -> Span:
@@ -66,9 +82,13 @@ def _overlap(first: Span, second: Span) -> Span:
     return Span(low, max(low, min(highs)) if highs else None)
 
 
+def tied_to_k(problem: Problem) -> str | None:
+    """The other edge of a square operand, beside which K is no axis of its own."""
+    return {"a": "m", "b": "n"}.get(problem.square_operand or "")
+
+
 def sample_grid(problem: Problem) -> Grid:
-    """K is no axis of its own beside the other edge of a square operand."""
-    spans, tied = dict(problem.dims), {"a": "m", "b": "n"}.get(problem.square_operand or "")
+    spans, tied = dict(problem.dims), tied_to_k(problem)
     if tied:
         spans[tied] = _overlap(spans[tied], spans.pop("k"))
     ranged = sum(not span.is_fixed for span in spans.values())
@@ -78,22 +98,23 @@ def sample_grid(problem: Problem) -> Grid:
     }
     axes |= {"k": [Sample(0, problem.dims["k"])]} if tied else {}
     places = np.indices([len(axis) for axis in axes.values()]).reshape(len(axes), -1)
-    sizes, lows, highs = {}, {}, {}
+    sizes, lows, highs, exact, weights = {}, {}, {}, {}, np.ones(places.shape[1])
     for (name, axis), place in zip(axes.items(), places, strict=True):
-        columns = np.array([(size, cell.low, cell.high or MAX_DIMENSION) for size, cell in axis], dtype=float)
-        sizes[name], lows[name], highs[name] = columns[place].T
-    for values in (sizes, lows, highs) if tied else ():
+        columns = np.array([(size, cell.low, cell.high or MAX_DIMENSION, *rest) for size, cell, *rest in axis], float)
+        size, lows[name], highs[name], weight, scatters = columns[place].T
+        sizes[name] = np.where(scatters, _scattered(name, lows[name], size), size) if ranged > 1 else size
+        exact[name], weights = np.where(scatters, 0, size), weights * weight
+    for values in (sizes, lows, highs, exact) if tied else ():
         values["k"] = values[tied or "k"]
-    weights = np.full(places.shape[1], 1 / places.shape[1])
-    if problem.typical:
-        named = [np.all([weights > 0, *(sizes[n] == size for n, size in s.items())], axis=0) for s in problem.typical]
-        typical = np.mean([hits / max(hits.sum(), 1) for hits in named], axis=0)
-        weights = (1 - TYPICAL_SHARE) * weights + TYPICAL_SHARE * typical
-    return Grid(axes, sizes, lows, highs, weights)
+    typical, weights = np.zeros_like(weights), weights / weights.sum()
+    for shape in problem.typical:
+        hits = np.all([weights > 0, *(exact[name] == size for name, size in shape.items())], axis=0)
+        typical += hits * (TYPICAL_SHARE / len(problem.typical) / max(hits.sum(), 1))
+    return Grid(axes, sizes, lows, highs, (1 - typical.sum()) * weights + typical, typical)
 
 
 def telling_sample(grid: Grid, members: NDArray[np.intp]) -> int:
-    """The sample that speaks for a region: its heaviest, and among equals the middle one by work."""
-    heaviest = members[grid.weights[members] >= grid.weights[members].max() * 0.999]
+    """The sample that speaks for a region: its most typical, and among equals the middle one by work."""
+    heaviest = members[grid.typical[members] >= grid.typical[members].max() * 0.999]
     work = np.prod([sizes[heaviest] for sizes in grid.sizes.values()], axis=0)
     return int(heaviest[np.argsort(work, kind="stable")[len(heaviest) // 2]])

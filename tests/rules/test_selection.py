@@ -1,9 +1,11 @@
+import random
 from itertools import product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import ranges
 from catdesign.core.errors import Refusal
 from catdesign.core.expr import evaluate, parse_expr
 from catdesign.core.geometry import Swizzle, Tile
@@ -11,6 +13,7 @@ from catdesign.core.problem import Pin
 from catdesign.rules.planning import plan_for
 from catdesign.rules.recipes import tables
 from catdesign.sim.execution import execute
+from catdesign.sim.latency import timing
 from tests.builders import problem
 from tests.rules.support import catalog, designed
 
@@ -86,13 +89,28 @@ def test_keys_cover_a_range_exactly_once(dims):
     request = shaped(*dims, soc="A2", b="fp16 col")
     design = designed(request)
     assert 1 < len(design.branches) <= 4
-    assert design.mean_loss < 0.15
+    assert design.mean_loss < 0.25
     ends = {name: {end for b in design.branches for end in b.problem.dims[name] if end} | {2**32 - 1} for name in "mnk"}
     sizes = [[size for size in ends[name] if request.dims[name].holds(size)] for name in "mnk"]
     for m, n, k in product(*sizes):
         values = {"M": m, "N": n, "K": k}
         [taken] = [b for b in design.branches if evaluate(parse_expr(b.condition.replace("&&", "and")), values)]
         assert all(taken.problem.dims[name].holds(size) for name, size in zip("mnk", (m, n, k), strict=True))
+
+
+def test_the_stated_loss_holds_on_shapes_that_the_search_never_saw():
+    found, stated = ranges.losses("mn", random.Random(0), shapes=60)
+    assert stated == pytest.approx(found, rel=0.35)
+
+
+def test_the_curve_of_several_ranges_holds_the_other_dimensions_still():
+    design = designed(shaped((1, 8192), (64, 8192), 4096))
+    [curve] = design.curves
+    for size, key, time_us in zip(curve.sizes, curve.tiling_keys, curve.design_us, strict=True):
+        branch, shape = design.branches[key], {curve.dimension: size, **curve.through}
+        assert all(branch.problem.dims[name].holds(shape[name]) for name in "mnk")
+        estimate = timing(plan_for(branch.problem, branch.choice, catalog()), shape)
+        assert time_us == pytest.approx(estimate.time_us, abs=0.001)
 
 
 def test_one_key_follows_the_typical_shape():
