@@ -6,13 +6,15 @@ from math import prod
 from catdesign.catalog.catalog import Catalog
 from catdesign.core.choice import parse_named
 from catdesign.core.design import Attribute, Branch, Design, Hop, Probe, Tensor, Timing, Trial, Verdict
+from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Swizzle, round_up
-from catdesign.core.problem import Conv, Request, Shape
+from catdesign.core.problem import Conv, Problem, Request, Shape
 from catdesign.core.text import Text, sentences
 from catdesign.rules import outline
 from catdesign.rules.convolution import facts, tiles
 from catdesign.rules.convolution.formulas import Shares, bias_types, shares
 from catdesign.rules.fusion import contracts, notes
+from catdesign.rules.instantiation import template_arguments
 from catdesign.rules.own_tiling import assembly, limits
 from catdesign.rules.own_tiling.choosing import check_extension, contest
 from catdesign.rules.own_tiling.rows import Case
@@ -95,10 +97,14 @@ def _with_second_pass(case: Case, split: Shares) -> Case:
     return case._replace(row=row._replace(path=path, workspace=f"2 * {row.terms['outputs']}", workspace_note=_BETWEEN))
 
 
+def _bias_type(problem: Problem, split: Shares) -> DType:
+    return split.bias.dtype if split.bias else bias_types(problem.a.dtype)[0]
+
+
 def _prepared(case: Case, split: Shares, request: Request) -> tuple[Case, Shape]:
     """With everything that is compiled in, and the shape that its tiles were solved for."""
     problem = case.problem
-    bias = split.bias.dtype if split.bias else bias_types(problem.a.dtype)[0]
+    bias = _bias_type(problem, split)
     case = _with_second_pass(case, split).with_values(
         has_bias=bool(split.bias),
         bias_element=bias.cpp,
@@ -130,6 +136,8 @@ def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Re
         second_pass=split.second_pass,
         dtype_between=problem.out.dtype if split.second_pass else None,
     )
+    # ConvBias has a bias type even when it adds zeros.
+    with_bias = choice._replace(dtype_bias=_bias_type(problem, split))
     tasks = case.value("tasks", shape)
     made = made._replace(
         choice=choice,
@@ -138,6 +146,7 @@ def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Re
             case, shape, tasks, 1 - case.value("outputs", shape) / case.value("tasks * task_size", shape)
         ),
         trial=_trial(case, conv, split),
+        tables=tuple(template_arguments(problem, with_bias, case.catalog)),
     )
     if not split.second_pass:
         return made

@@ -1,0 +1,68 @@
+"""The expected argument lists were compiled against catlass v1.6.3, on its host stubs."""
+
+import pytest
+
+from catdesign.rules.instantiation import template_arguments
+from tests.families import own_tiling
+from tests.families.quantised_requests import A2, A950, BIAS, GROUPED, MXFP8, QUANTISED, W8A8, designed
+from tests.rules.support import catalog
+
+
+def aliases(made):
+    table = made.branches[0].tables[0]
+    assert table.title.en == "Template arguments"
+    return {alias.en.strip("`"): spelling.en.strip("`") for alias, spelling, _ in table.rows}
+
+
+@pytest.mark.parametrize("words", [*GROUPED.values(), *QUANTISED.values()], ids=[*GROUPED, *QUANTISED])
+def test_every_example_gets_its_kernel_after_what_that_uses(words):
+    made = designed(words)
+    found = aliases(made)
+    assert list(found)[-1] == "Kernel"
+    assert found["Kernel"].startswith(f"Gemm::Kernel::{made.branches[0].choice.kernel}<")
+    assert ("BlockEpilogue" in found) == (made.branches[0].choice.epilogue is not None)
+
+
+def test_the_channel_scale_comes_before_the_token_scale():
+    found = aliases(designed(f"{GROUPED['47']} b.scale.dtype=bf16 group.dtype=int32"))
+    assert "EpilogueTileShape, int32_t, bfloat16_t, float, half, Scaling" in found["BlockEpilogue"]
+    assert found["BlockScheduler"].endswith("<L1TileShape, L0TileShape, true>")
+    assert found["Kernel"].endswith("BlockScheduler, int32_t>")
+
+
+def test_a_bias_and_a_relu_reach_the_copy():
+    found = aliases(designed(f"{A950} {MXFP8} {BIAS} formula=relu(a@b+bias)"))
+    assert found["TileCopy"].endswith("bfloat16_t, layout::RowMajor, float, true>")
+    assert found["BlockMmad"].endswith("bfloat16_t, float, TileCopy>")
+
+
+def test_only_a_padded_operand_gets_a_padding_class():
+    found = aliases(designed(f"{A2} {W8A8} out=fp32 shape.k=1001 pin.example=42"))
+    assert found["Kernel"].endswith("PaddingA, void, 2>")
+    assert found["TileCopy"].endswith("true, false>")
+    assert "PaddingB" not in found
+
+
+def test_an_epilogue_of_the_project_s_own_is_left_to_its_contract():
+    assert "BlockEpilogue" not in aliases(designed(f"{A2} {W8A8} formula=silu(a@b)"))
+
+
+def test_a_3d_convolution_without_a_bias_still_has_a_bias_type():
+    found = aliases(own_tiling.designed(own_tiling.CONV3D, "a.dtype=bf16 b.dtype=bf16 out.dtype=bf16"))
+    assert found["BiasType"] == "Gemm::GemmType<float, layout::VectorLayout>"
+
+
+def test_a_release_whose_class_takes_other_arguments_gets_no_table(monkeypatch):
+    [branch] = designed(QUANTISED["12"]).branches
+    find_all = catalog().find_all
+
+    def with_fewer_parameters(name, *more, **named):
+        found = find_all(name, *more, **named)
+        return (
+            [each._replace(parameters=each.parameters[:-1]) for each in found]
+            if name == branch.choice.kernel
+            else found
+        )
+
+    monkeypatch.setattr(catalog(), "find_all", with_fewer_parameters)
+    assert not list(template_arguments(branch.problem, branch.choice, catalog()))
