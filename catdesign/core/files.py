@@ -4,6 +4,7 @@ import codecs
 import math
 import os
 import shutil
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -49,13 +50,22 @@ def unused_path(path: Path, suffix: str) -> Path:
 
 def write_atomically(path: Path, text: str) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old file whole."""
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    write_together({path: text})
+
+
+def write_together(texts: Mapping[Path, str]) -> None:
+    """Replace each file in one step, in order, and none of them unless the disk has taken every text."""
+    drafts: dict[Path, Path] = {}
     try:
-        draft.write_bytes(text.encode())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        for path, text in texts.items():
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = drafts[target] = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+            draft.write_bytes(text.encode())
+            if target.exists():
+                shutil.copymode(target, draft)
+        for target, draft in drafts.items():
+            draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

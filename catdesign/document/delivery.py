@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from catdesign.core.errors import InputError
-from catdesign.core.files import home_expanded, read_text, unused_path, write_atomically
+from catdesign.core.files import home_expanded, read_text, unused_path, write_together
 from catdesign.core.problem import default_project_dir
 from catdesign.document import stamp
 from catdesign.document.figures.gallery import FigureName
@@ -68,10 +68,10 @@ def apply_changes(changes: list[Change]) -> list[Path]:
         if change.strands_notes:
             backups.append(unused_path(change.path, ".bak"))
             shutil.copyfile(change.path, backups[-1])
-        if change.new is None:
+    write_together({change.path: change.new for change in changes if change.new and change.action != "keep"})
+    for change in changes:
+        if change.action == "remove":
             change.path.unlink()
-        elif change.action != "keep":
-            write_atomically(change.path, change.new)
     return backups
 
 

@@ -63,3 +63,16 @@ def test_a_bug_is_not_reported_as_a_faulty_design(cli, monkeypatch, error, remed
 
 def test_a_broken_setting_is_named(cli):
     assert "--set shape: is not valid YAML" in cli("new", "--set", "shape={m: 1").err
+
+
+def test_a_full_disk_leaves_the_old_design_as_it_was(tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    assert shell(NEW, tmp_path).returncode == 0
+    before = files()
+    # Room for each figure, and not for the document.
+    blocks = max(len(content) for path, content in before.items() if path.suffix == ".svg") // 512 + 2
+    result = shell(f"ulimit -f {blocks}; {NEW} --set shape.m=3000", tmp_path, PYTHONDONTWRITEBYTECODE="1")
+    assert result.returncode == 2 and b"cannot be written" in result.stderr
+    assert files() == before
