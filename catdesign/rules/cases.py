@@ -33,7 +33,7 @@ from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import complete
 from catdesign.rules.fusion.implied import stock_formula
-from catdesign.rules.fusion.stages import VISITOR
+from catdesign.rules.fusion.stages import GEMM, PER_TOKEN_950, VISITOR
 from catdesign.rules.patterns import Pattern
 from catdesign.rules.pins import resolve_pin
 from catdesign.rules.recipes import Recipe, recipes_of
@@ -63,6 +63,10 @@ COLUMNS: dict[str, Callable[[str], Any]] = {
 _INPUT_SHAPES: dict[str, InputShape] = {"x": "MN", "bias": "N", "alpha": "scalar", "beta": "scalar"}
 _OWN_TILING_KERNELS: dict[str, Kind] = {"MLA": "mla", "FAI": "attention", "Conv2d": "conv2d", "ConvBias": "conv3d"}
 _WRONG_ARCH = Text("{soc} is {arch}, not {given}.", "{soc} 的架构是 {arch}，而不是 {given}。")
+_K_ZERO = Text(
+    "With K = 0 nothing is multiplied, and the stale L0C is stored. Require K >= 1.",
+    "K = 0 时不做乘法，写出的是 L0C 中的残留数据。请要求 K >= 1。",
+)
 _NO_KERNEL = Text("Example {name} holds no kernel that could be read.", "样例 {name} 中没有可读取的 Kernel。")
 
 
@@ -73,6 +77,8 @@ def own_tiling_kind(kernel: str | None) -> Kind | None:
 
 def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
     """Raises ValueError for a row that is unusable, and Refusal for one that names what catlass lacks."""
+    if cells.get("k") == "0":
+        raise Refusal(Finding("k-zero", "error", _K_ZERO, about="k"))
     row = {column: _cell(column, text, catalog) for column, text in cells.items() if column in COLUMNS}
     example: Example | None = row.get("example")
     setup = _setup(example, row) if example else Setup(Choice())
@@ -82,10 +88,13 @@ def read_case(cells: Mapping[str, str], catalog: Catalog) -> Subject:
     if row.keys() >= {"m", "n", "k"} and any(recipe.kind == "batched" for recipe in recipes_of(choice.kernel)):
         row.setdefault("batch", 1)
     target = _target(row, example, choice, catalog)
+    is_bare = choice.epilogue is None
     facts = {
         "a.dtype": row.get("dtype_a") or setup.dtype_a,
         "b.dtype": row.get("dtype_b") or setup.dtype_b,
-        "out.dtype": row.get("dtype_out") or (_stores_output(setup) and row.get("dtype_c")) or setup.dtype_out,
+        "out.dtype": row.get("dtype_out")
+        or (is_bare and _stores_output(setup) and row.get("dtype_c"))
+        or setup.dtype_out,
         "a.layout": row.get("layout_a") or setup.layout_a,
         "b.layout": row.get("layout_b") or setup.layout_b,
     }
@@ -211,6 +220,9 @@ def _choice(row: Row, setup: Setup, example: Example | None) -> Choice:
     if "formula" in row and has_graph(stock):
         # The example's nodes and compute length are those of its own formula.
         stock = stock._replace(epilogue=stock.epilogue and Epilogue(stock.epilogue.policy))
+    if "l1" in row and stock.epilogue and stock.epilogue.policy.name in (GEMM, PER_TOKEN_950):
+        # Examples 15, 16 and 47 work their epilogue's size out from the L1 tile; the others write a number.
+        stock = stock._replace(epilogue=stock.epilogue._replace(compute_length=None, tile=None))
     swizzle = row.get("swizzle")
     if swizzle is None and "scheduler" in row and "".join(row["scheduler"].args).isdigit():
         swizzle = parse_swizzle("x".join([*row["scheduler"].args, "0"][:2]))

@@ -10,7 +10,7 @@ from catdesign.core.geometry import Swizzle, Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem
 from catdesign.rules.recipes import tables
-from catdesign.sim.plan import Dataflow, Plan, Schedule
+from catdesign.sim.plan import Dataflow, Plan, Schedule, UbLayout
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -29,6 +29,7 @@ _STAGE_NAMES = {
     "l0b_stages": ("L0B_STAGES", "L0AB_STAGES", "STAGES"),
     "l0c_stages": ("L0C_STAGES",),
 }
+_UB_LAYOUTS: dict[str, UbLayout] = {"EpilogueAtlasA2Gemm": "half_tile", "EpilogueVisitor": "node"}
 _AFTER_NZ_PADDING = {Layout.ROW: Layout.ZN, Layout.COL: Layout.NZ}
 
 
@@ -103,6 +104,10 @@ def plan_for(problem: Problem, choice: Choice, catalog: "Catalog", values: Mappi
     epilogue_runs = kernel and epilogue and kernel.calls(epilogue)
     bias_is_added = (as_given or (kernel and kernel.takes_bias)) and (policy is None or policy.takes_bias)
     flow = dataflow(choice, policy_values(problem, choice, catalog) if values is None else values)
+    flow = flow._replace(
+        ub_layout=_UB_LAYOUTS.get(epilogue.policy.name if epilogue else "", "length"),
+        signals_early=bool(policy and policy.asynchronous and kernel and kernel.call == "plain" and not as_given),
+    )
     cube_a, cube_b = cube_dtypes(problem, choice)
     return Plan(
         problem=problem,

@@ -20,6 +20,7 @@ _NO_INSTRUCTION = Text(
     "On AtlasA2 a cast from float to bf16 with CAST_NONE issues no instruction, so its result is what UB held before.",
     "AtlasA2 上 float 到 bf16 的 Cast 在 CAST_NONE 模式下不产生指令，结果是 UB 中的残留数据。",
 )
+_NODE_STAGES = 2
 _ASSUMED = Text(
     "The epilogue's instructions are not known. It is taken to compute the formula exactly.",
     "Epilogue 的具体指令未知，仿真假定其精确计算该公式。",
@@ -49,6 +50,7 @@ class VectorStage:
         self.plan, self.epilogue, self.data = plan, epilogue, data
         self.ub = Memory("UB", plan.buffers.ub)
         self.notes: list[Text] = []
+        self._has_new_graph = plan.flow.ub_layout == "node"
         self.halvings = sum(step.op == "swiglu" for step in epilogue.steps)
 
     def run(self, acc: Array, window: Window, k: int) -> Array:
@@ -86,12 +88,37 @@ class VectorStage:
     def _pass(self, acc: Array, window: Window, k: int) -> Array:
         steps, length = self.epilogue.steps, self.epilogue.compute_length
         loads = {step.result: self._load(str(step.args[0]), acc, window, k) for step in steps if step.op == "load"}
+        if self._has_new_graph and length:
+            self._has_new_graph = False
+            self._fill_node_buffers(length)
         if self.epilogue.loops or not length:
             return self._compute(loads, acc.shape)
         return self._single_pass(loads, window, length)
 
+    def _fill(self, address: int, count: int, dtype: DType, label: str, room: int | None = None) -> None:
+        """An instruction writes its whole length, however little of that is the tile."""
+        buffer = Matrix(self.ub, address, geometry(Layout.VECTOR, 1, count, dtype.bits), dtype, label, room)
+        buffer.write(0, 0, np.zeros((1, count)))
+
+    def _fill_node_buffers(self, length: int) -> None:
+        """The graph's nodes lie one after another, and all of them again for the second stage."""
+        from_ub, scalars = self.plan.flow.handover == "ub", self._scalar_results()
+        address = self.plan.buffers.l0c // 2 if from_ub else 0
+        for _ in range(_NODE_STAGES):
+            for step in self.epilogue.steps:
+                if step.result not in scalars and not (from_ub and step.args == ("acc",)):
+                    self._fill(address, length, step.dtype, step.result)
+                    address += step.dtype.bytes_of(length)
+
+    def _scalar_results(self) -> set[str]:
+        names = {extra.name for extra in self.plan.problem.inputs if extra.shape == "scalar"}
+        for step in self.epilogue.steps:
+            if all(arg in names or not isinstance(arg, str) for arg in step.args):
+                names.add(step.result)
+        return names
+
     def _single_pass(self, loads: dict[str, Array], window: Window, length: int) -> Array:
-        """UB holds `length` elements of C, of each M x N input and of the output, one after another."""
+        """UB holds C, each M x N input, the output and the wide side of each cast, one after another."""
         steps, (_, _, _, rows, cols) = self.epilogue.steps, window
         shapes = {extra.name: extra.shape for extra in self.plan.problem.inputs} | {"acc": "MN"}
         copied = [step for step in steps if step.op == "load" and shapes.get(str(step.args[0])) == "MN"]
@@ -99,13 +126,20 @@ class VectorStage:
             self._check_no_broadcast()
         # With no other matrix to read, the stock epilogue keeps the tile's full width in UB.
         pitch = self.plan.l1.n if len(copied) == 1 else round_up(cols, BLOCK_BITS // steps[-1].dtype.bits)
-        buffers, address = [], 0
+        buffers, address, (m1, n1, _) = [], 0, self.plan.l1
+        held = ceil_div(m1, VECTOR_CORES) * n1 if self.plan.flow.ub_layout == "half_tile" else length
         for label, dtype in [*((str(step.args[0]), step.dtype) for step in copied), ("out", steps[-1].dtype)]:
-            room = dtype.bytes_of(length)
+            room = dtype.bytes_of(held)
+            self._fill(address, length, dtype, label, room)
             buffers.append(
                 Matrix(self.ub, address, geometry(Layout.ROW, rows, cols, dtype.bits, pitch), dtype, label, room)
             )
             address += room
+        types: dict[str | float, DType] = {step.result: step.dtype for step in steps}
+        for step in steps if not self.epilogue.custom else ():
+            if step.op == "cast" and types[step.args[0]] is not step.dtype:
+                self._fill(address, length, DType.FP32, step.result)
+                address += DType.FP32.bytes_of(held)
         *sources, out = buffers
         for step, buffer in zip(copied, sources, strict=True):
             buffer.write(0, 0, np.broadcast_to(loads[step.result], (rows, cols)))

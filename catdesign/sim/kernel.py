@@ -25,6 +25,10 @@ _OUTSIDE = Text(
     "The kernel works on {axis} from {start} to {end}, and the tensors end at {size}.",
     "Kernel 访问 {axis} 方向的 {start} 至 {end}，而张量只到 {size}。",
 )
+_READ_EARLY = Text(
+    "The vector cores are signalled before a tile is stored, and read what the workspace held before.",
+    "基本块尚未写出就通知了 AIV，读到的是 workspace 中的残留数据。",
+)
 _BAND_ELEMENTS, _BAND_ROWS = 1 << 20, 256
 
 
@@ -51,6 +55,7 @@ class Kernel:
             plan.flow.schedule == "splitk" and plan.problem.target.arch == "AtlasA2"
         )
         self._store_scales = self._scales_at_store()
+        self._early_reads: list[Text] = []
 
     @property
     def spills(self) -> list[Text]:
@@ -59,7 +64,7 @@ class Kernel:
 
     @property
     def notes(self) -> list[Text]:
-        return list(dict.fromkeys(self._vector.notes)) if self._vector else []
+        return [*self._early_reads, *dict.fromkeys(self._vector.notes if self._vector else ())]
 
     def _scales_at_store(self) -> list[str]:
         """FixPipe has a scale for each column at most. It takes those that the epilogue leaves to it."""
@@ -108,6 +113,7 @@ class Kernel:
         block.a.start(job.number, job.origin.m, job.origin.k)
         block.b.start(job.number, job.origin.k, job.origin.n)
         sums: dict[Window, Array] = {}
+        last_tasks = {task.core: task for task in tasks}
         for task in sorted(tasks, key=attrgetter("core")):
             if task.core != core:
                 core = task.core
@@ -125,6 +131,9 @@ class Kernel:
                 values = values * scale_over(self.data, name, window, origin.k)
             if plan.store_relu:
                 values = np.maximum(values, 0)
+            if plan.flow.signals_early and (task is last_tasks[core] if task.partial else self._vector):
+                # A tile is stored during its core's next task. The epilogue reads at once, the reducer at the end.
+                values, self._early_reads = np.zeros_like(values), [_READ_EARLY]
             if task.partial:
                 sums[window] = sums.get(window, 0) + self._through_workspace(values)
             else:

@@ -16,6 +16,8 @@ Schedule = Literal[
 # Where quantisation scales are applied. prologue: a vector core widens and scales an operand before the cube reads it.
 # store: FixPipe. epilogue: its steps load them. cube: MX. k_step: a vector core scales the product of each K group.
 Scaling = Literal["none", "prologue", "store", "epilogue", "cube", "k_step"]
+# What sizes an epilogue's UB buffers. half_tile: whatever the compute length. node: two for each step's result.
+UbLayout = Literal["length", "half_tile", "node"]
 
 
 class Dataflow(NamedTuple):
@@ -36,6 +38,9 @@ class Dataflow(NamedTuple):
     scaling: Scaling = "none"
     # How results reach the vector cores: through a workspace the size of the output, a rotating one, or UB.
     handover: Literal["workspace", "rotating", "ub"] = "workspace"
+    # The block returns before its tile is stored, and the kernel signals the vector cores without waiting for it.
+    signals_early: bool = False
+    ub_layout: UbLayout = "length"
     casts_output: bool = False  # with no epilogue, the vector cores still cast C to the output's type
     engine: Literal["cube", "vector"] = "cube"
     run_time_tiles: bool = False

@@ -58,6 +58,27 @@ def test_execution(cases):
     assert result.status == 1
 
 
+@pytest.mark.parametrize(
+    ("options", "codes", "matches"),
+    [
+        ("00 -k 0", {"k-zero"}, None),
+        ("03 --dtype-c fp32", {"elementwise-limits"}, ...),
+        ("12 --formula gelu_tanh(a@b)", {"dequant-types"}, False),
+        ("15 --l1 128x256x64 --l0 128x256x32", set(), True),
+        ("15 --l1 64x64x128 --l0 64x64x64 --formula alpha*(a@b)+beta*x", set(), True),
+        ("15 --compute-length 9216", {"gemm-epilogue-ub"}, False),
+        ("15 --dtype fp16 --dtype-c fp32 --l1 128x256x256 --l0 128x256x64", {"gemm-epilogue-ub"}, False),
+        ("27 --policy MmadAtlasA2PreloadAsync<1,2,2,2,1,true,true>", {"async-race"}, False),
+        ("47 --l1 128x128x256 --l0 128x128x128", set(), True),
+        ("64 --formula a@b+x --compute-length 32768", {"visitor-ub"}, False),
+    ],
+)
+def test_the_finding_and_the_run_agree(cli, options, codes, matches):
+    entry = cli("sim", *SHAPE, "--execute", "--format", "json", "--example", *options.split()).json
+    assert errors(entry) == codes
+    assert matches is ... or entry["matches"] is matches
+
+
 def test_a_visitor_graph_is_built_for_the_row_s_formula(cli):
     options = [
         "--example",

@@ -143,6 +143,36 @@ def test_a_short_compute_length_leaves_elements_unprocessed(task, work, length, 
     assert trial.matches if right else computes_wrongly(trial)
 
 
+@pytest.mark.parametrize(
+    ("n1", "length", "fault"), [(128, 8192, ""), (256, 16384, "UB reaches"), (128, 9216, "neighbour")]
+)
+def test_the_alpha_and_beta_epilogue_lays_out_half_tiles_and_their_casts(n1, length, fault):
+    stage = epilogue(ADD, compute_length=length, loops=False)
+    trial = run(plan(ADD, f"128x{n1}x64", f"128x{n1}x64", c="fp32", epilogue=stage, ub_layout="half_tile"))
+    assert trial.matches == (not fault)
+    assert fault in said(trial)
+
+
+@pytest.mark.parametrize(
+    ("length", "handover", "right"), [(9056, "workspace", True), (9088, "workspace", False), (9056, "ub", False)]
+)
+def test_every_node_of_a_graph_has_two_buffers(length, handover, right):
+    steps = (
+        Step("acc", "load", ("acc",), DType.FP32),
+        Step("twice", "add", ("acc", "acc"), DType.FP32),
+        Step("once", "mul", ("twice", 0.5), DType.FP32),
+        Step("out", "cast", ("once",), DType.FP16),
+    )
+    stage = Epilogue(Named("Graph"), compute_length=length, steps=steps)
+    assert run(plan(problem("950"), c="fp32", epilogue=stage, ub_layout="node", handover=handover)).matches == right
+
+
+def test_a_signal_before_the_store_lets_the_vector_cores_read_stale_workspace():
+    assert computes_wrongly(run(plan(GELU, c="fp32", epilogue=epilogue(GELU), signals_early=True)))
+    assert computes_wrongly(run(plan(c="fp32", schedule="splitk", splitk=2, signals_early=True)))
+    assert run(plan(signals_early=True)).matches
+
+
 def test_a_looping_epilogue_takes_any_compute_length():
     assert run(plan(GELU, c="fp32", epilogue=epilogue(GELU, compute_length=64, tile=(4, 16)))).matches
 

@@ -61,8 +61,8 @@ BF16_VECTOR = Hazard(
 GEMM_EPILOGUE_UB = Hazard(
     "gemm-epilogue-ub",
     "The alpha and beta epilogue overruns UB",
-    wrong_when="Half a tile each of C, X and D, and of two more fp32 buffers when C and X differ, exceeds UB. Nothing "
-    "asserts it.",
+    wrong_when="Half a tile each of C, X and D, and of two more fp32 buffers when C and X differ, exceeds UB; or the "
+    "compute length is more than half a tile. Nothing asserts either.",
     result="Writes beyond UB. A float C with fp16 X and a 128 x 256 tile takes 262144 bytes.",
     fix="Use a 128 x 128 tile.",
     evidence="epilogue/block/block_epilogue_gemm.hpp:87",
@@ -179,6 +179,21 @@ def buffers_fit_ub(subject: Subject) -> Iterator[Finding]:
         # Example 46 ships with such a tile: its second buffer is used only after as many rounds as there are cores.
         "warning" if job.policy.name == stages.FIXPIPE else "error",
     )
+
+
+@GEMM_EPILOGUE_UB.check("epilogue", "l1")
+def length_stays_inside_its_buffers(subject: Subject) -> Iterator[Finding]:
+    job, epilogue, l1 = running_job(subject), subject.choice.epilogue, subject.choice.l1
+    if not (job and epilogue and l1 and job.policy.name == stages.GEMM):
+        return
+    length, held = epilogue.compute_length or 0, ceil_div(l1.m, 2) * l1.n
+    if length > held:
+        message = Text(
+            f"The compute length is {length}, and each buffer holds {held} elements, so scaling C also scales X.",
+            f"computeLength 为 {length}，而每个缓冲区只有 {held} 个元素，缩放 C 时会改写 X。",
+        )
+        fix = Text(f"Set it to {held}.", f"请设为 {held}。")
+        yield from job.refuse(GEMM_EPILOGUE_UB.code, message, fix, about="compute_length").findings
 
 
 @BF16_CAST.check("epilogue", "out.dtype")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT, ROW_FUNCTIONS, Node
 from catdesign.core.text import Text
-from catdesign.rules.checks import Hazard, Subject
+from catdesign.rules.checks import HAZARDS, Hazard, Subject
 from catdesign.rules.fusion import algebra, stages
 from catdesign.rules.fusion.implied import (
     ELEMENTWISE,
@@ -247,6 +247,8 @@ def _cause(subject: Subject, job: Job | None, wanted: Node) -> tuple[Hazard, Tex
         return BIAS_DROPPED, _ASK if job else _BIAS_KERNELS[subject.arch]
     if stage in ELEMENTWISE and wanted == algebra.call("gelu_erf", PRODUCT):
         return ACTIVATION_MATH, Text("Write gelu_tanh if that is meant.", "若本意是 tanh 近似，请写成 gelu_tanh。")
+    if job and job.stage.scales and subject.arch == "AtlasA2":
+        return HAZARDS["dequant-types"], _ASK
     return TILE_CONTRACT if job else EPILOGUE_IGNORED, _ASK
 
 
