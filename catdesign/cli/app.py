@@ -3,32 +3,18 @@
 import atexit
 import gc
 import os
+import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from catdesign import __version__
-from catdesign.cli.calibrate import calibrate
-from catdesign.cli.catalog import commands as catalog_commands
-from catdesign.cli.explain import explain
 from catdesign.cli.failures import failures_reported
-from catdesign.cli.layout import layout
-from catdesign.cli.lint import lint
-from catdesign.cli.new import new
-from catdesign.cli.schema import schema
-from catdesign.cli.sim import sim
-from catdesign.cli.tune import tune
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(new)
-app.command()(lint)
-app.command()(sim)
-app.command()(tune)
-app.command()(calibrate)
-app.add_typer(catalog_commands, name="catalog")
-app.command()(layout)
-app.command()(explain)
-app.command()(schema)
+# Each is a module of this package that holds a function, or a group of commands, of the same name.
+COMMANDS = ("new", "lint", "sim", "tune", "calibrate", "catalog", "layout", "explain", "schema")
 
 
 def _print_version(asked: bool) -> None:
@@ -37,7 +23,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     context: typer.Context,
     version: Annotated[
@@ -49,6 +34,23 @@ def _root(
         context.color = False
 
 
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in names:
+        command = getattr(import_module(f"catdesign.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
+
+
 def main() -> None:
     # Our matrices are small: a pool of BLAS threads costs more to start and to keep spinning than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -57,5 +59,7 @@ def main() -> None:
     # Modules and scanned facts live as long as the process, so frequent collections, and the last, find little.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # typer reads the options of every command that it is given.
+    app = build_app([word for word in sys.argv[1:2] if word in COMMANDS] or COMMANDS)
     with failures_reported():
         app(help_option_names=["-h", "--help"])

@@ -9,7 +9,7 @@ from catdesign.cli.options import CatlassOption, Format, FormatOption, IncludeOp
 from catdesign.cli.output import console, print_json
 from catdesign.cli.source import open_catalog, source_line
 
-commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="See what a catlass tree offers.")
+catalog = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="See what a catlass tree offers.")
 
 ArchOption = Annotated[
     str | None, typer.Option("--arch", metavar="CHIP", help="Only what runs on this architecture or chip.")
@@ -17,7 +17,7 @@ ArchOption = Annotated[
 TextArgument = Annotated[str | None, typer.Argument(help="Only what has this text in its name or its path.")]
 
 
-@commands.command("list")
+@catalog.command("list")
 def list_components(
     text: TextArgument = None,
     kind: Annotated[
@@ -40,7 +40,7 @@ def list_components(
         views.print_components(components)
 
 
-@commands.command()
+@catalog.command()
 def show(
     name: Annotated[str, typer.Argument(help="A component or an example.")],
     catlass: CatlassOption = None,
@@ -60,7 +60,7 @@ def show(
             views.print_entry(entry)
 
 
-@commands.command()
+@catalog.command()
 def examples(
     text: TextArgument = None,
     arch: ArchOption = None,
@@ -80,7 +80,7 @@ def examples(
         views.print_examples(selected)
 
 
-@commands.command()
+@catalog.command()
 def diff(
     old: Annotated[str, typer.Argument(help="A tag, a branch or a commit.")],
     new: Annotated[str | None, typer.Argument(help="Another. Default: --ref, or else the working tree.")] = None,
@@ -100,7 +100,7 @@ def diff(
         views.print_changes(changes)
 
 
-@commands.command()
+@catalog.command()
 def clone(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")] = Path("catlass"),
     url: Annotated[

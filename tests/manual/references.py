@@ -2,7 +2,7 @@
 
 import typer.main
 
-from catdesign.cli.app import app
+from catdesign.cli.app import build_app
 from catdesign.cli.explain import pages
 from catdesign.request.schema import key_table
 from catdesign.rules.recipes import tables
@@ -14,7 +14,7 @@ def table(header, rows):
 
 
 def leaf_commands(group=None, prefix="catdesign"):
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    for name, command in (group or typer.main.get_command(build_app())).commands.items():
         if hasattr(command, "commands"):
             yield from leaf_commands(command, f"{prefix} {name}")
         else:
