@@ -21,8 +21,8 @@ _CPP_WORDS = """
 """
 # Tensors, attributes and parameters that a design's interface may have already.
 _GENERATED = """
-    a b out acc m n k q v batch matmul conv workspace workspace_size tiling executor stream group_list group_shapes
-    transpose_a transpose_b transpose_out block_table mask index b_index
+    a b out acc m n k batch matmul conv workspace workspace_size tiling executor stream group_list group_shapes
+    transpose_a transpose_b transpose_out index b_index stride pad dilation
     a_scale b_scale out_scale a_zero_point b_zero_point out_zero_point
 """
 

@@ -60,11 +60,16 @@ def test_a_bad_formula_names_its_cause_and_prints_nothing(typed):
     assert not printed
 
 
+def _has_ordered_bounds(node):
+    bounds = [bound.value for bound in node.args[1:] if bound.op == "number"]
+    return node.op != "clamp" or bounds == sorted(bounds)
+
+
 def _calls(inner):
     arities = {"add": 2, "sub": 2, "mul": 2, "div": 2} | {name: most for name, (_, most) in FUNCTIONS.items()}
     calls = [st.tuples(*[inner] * count).map(partial(Node, op)) for op, count in arities.items()]
     negated = inner.filter(lambda node: node.op != "number").map(lambda node: Node("neg", (node,)))
-    return st.one_of(*calls[:4]) | st.one_of(*calls[4:]) | negated
+    return st.one_of(*calls[:4]) | st.one_of(*calls[4:]).filter(_has_ordered_bounds) | negated
 
 
 NUMBERS = st.floats(-1e30, 1e30).filter(bool).map(lambda value: Node("number", value=value))

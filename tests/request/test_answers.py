@@ -10,7 +10,7 @@ from catdesign.core.geometry import Span, Swizzle, Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Attention, Conv, Group, Input, Pin, Scale, Structure
 from catdesign.request.answers import Answers, load_request, read_answers, to_request
-from catdesign.request.names import read_op_name, suggest_op_name
+from catdesign.request.names import input_name_fault, read_op_name, suggest_op_name
 
 PLAIN = {
     "op_name": "catlass_mm",
@@ -209,3 +209,8 @@ def test_the_schema_accepts_answers_and_rejects_unknown_keys(cli):
     assert "bf16" in schema["$defs"]["OperandAnswers"]["properties"]["dtype"]["anyOf"][0]["enum"]
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(PLAIN | {"shpae": {}}, schema)
+
+
+@pytest.mark.parametrize(("name", "is_free"), [("v", True), ("mask", True), ("k", False), ("stride", False)])
+def test_only_names_that_an_interface_with_a_formula_has_are_reserved(name, is_free):
+    assert (input_name_fault(name) is None) is is_free
