@@ -118,8 +118,8 @@ branch_columns:
   zh: TilingKey | 组合 | 条件 | Kernel 分支内容
 any_shape: {en: any shape, zh: 任意 Shape}
 mean_loss:
-  en: By the latency model, these branches take {loss} longer than a configuration tuned for each shape alone, averaged over the range with more weight on any typical shapes.
-  zh: 按时延模型估计，与逐个 Shape 单独调优相比，这组分支的耗时平均多 {loss}（在整个范围上平均，给出的典型 Shape 权重更高）。
+  en: By the latency model, this design takes {loss} longer than a configuration tuned for each shape alone, averaged over the range with more weight on any typical shapes.
+  zh: 按时延模型估计，与逐个 Shape 单独调优相比，本设计的耗时平均多 {loss}（在整个范围上平均，给出的典型 Shape 权重更高）。
 
 # 6
 workspace_intro:

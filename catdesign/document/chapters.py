@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from catdesign.core.choice import Choice
 from catdesign.core.design import Branch, Contract, Design, Part, Table, Tensor
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text, size_text
-from catdesign.document.markdown import Cell, Row, code, codes, joined
-from catdesign.document.merging import keys_by_fact, keys_remark, merged
+from catdesign.document.markdown import Cell, Markdown, Row, code, codes, joined
+from catdesign.document.merging import Fact, keys_by_fact, keys_remark, merged
 from catdesign.document.wording import dimension_label, estimate_label, shape_label, time_label, word
 
 
@@ -106,8 +107,44 @@ def extra_tables(design: Design) -> dict[Table, list[int]]:
     return keys_by_fact(design, lambda branch: branch.tables)
 
 
-def contracts(design: Design) -> dict[Contract, list[int]]:
-    return keys_by_fact(design, lambda branch: branch.contracts)
+class SharedContract(NamedTuple):
+    """One new component for all the keys that use it. What differs between them is marked with its keys."""
+
+    contract: Contract
+    remark: Text
+    alternative: Cell | None
+    differences: list[Cell]
+    tables: list[tuple[Table, Text]]
+
+
+def _identity(contract: Contract) -> Contract:
+    return contract._replace(differences=(), tables=(), alternative=None)
+
+
+def _shared_contract(design: Design, identity: Contract, keys: list[int]) -> SharedContract:
+    users = design._replace(branches=tuple(branch for branch in design.branches if branch.tiling_key in keys))
+
+    def marked(facts: Callable[[Contract], Iterable[Fact]]) -> list[tuple[Fact, Text]]:
+        def own(branch: Branch) -> list[Fact]:
+            return [fact for each in branch.contracts if _identity(each) == identity for fact in facts(each)]
+
+        positions = {fact: position for branch in users.branches for position, fact in enumerate(own(branch))}
+        found = keys_by_fact(users, own)
+        return [(fact, keys_remark(users, found[fact])) for fact in sorted(found, key=positions.__getitem__)]
+
+    alternatives = marked(lambda contract: filter(None, [contract.alternative]))
+    return SharedContract(
+        identity,
+        keys_remark(design, keys),
+        joined(map(list, alternatives), Markdown("<br>")) or None,
+        [list(pair) for pair in marked(lambda contract: contract.differences)],
+        marked(lambda contract: contract.tables),
+    )
+
+
+def contracts(design: Design) -> list[SharedContract]:
+    users = keys_by_fact(design, lambda branch: map(_identity, branch.contracts))
+    return [_shared_contract(design, identity, keys) for identity, keys in users.items()]
 
 
 def references(design: Design) -> list[Row]:
@@ -119,12 +156,14 @@ def references(design: Design) -> list[Row]:
 
 
 def rejected_recipes(design: Design) -> list[Row]:
-    names_by_reason: dict[Text, list[Cell]] = {}
-    for verdict in dict.fromkeys(design.verdicts):
+    losers: dict[Text, dict[str, list[str]]] = {}
+    for verdict in design.verdicts:
         if not verdict.chosen:
-            name: Cell = [code(verdict.kernel), word("open"), code(verdict.example), word("close")]
-            names_by_reason.setdefault(verdict.reason, []).append(name)
-    return [(joined(names), reason) for reason, names in names_by_reason.items()]
+            losers.setdefault(verdict.reason, {}).setdefault(verdict.example, []).append(verdict.kernel)
+    return [
+        (joined([codes(names), word("open"), code(example), word("close")] for example, names in kernels.items()), why)
+        for why, kernels in losers.items()
+    ]
 
 
 def rivals(design: Design) -> list[Row]:

@@ -68,6 +68,7 @@ def _values(problem: Problem, choice: Choice) -> dict[str, object]:
         "side": str(structure.side).upper(),
         "triangle": str(structure.triangle).upper(),
         "relu": ", true" if choice.store_relu else "",
+        "copy": ", void, TileCopy" if choice.tile_copy else "",
         "epilogue": choice.epilogue and f"Epilogue::{choice.epilogue.policy}",
         "block": choice.block,
         "kernel": choice.kernel,

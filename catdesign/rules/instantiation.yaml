@@ -22,6 +22,9 @@ copies:
   TileCopyWithPrologue:
     TileCopy: Gemm::Tile::TileCopyWithPrologue<ArchTag, AType, BType, CType, void, PrologueB>
     BlockMmad: *with_copy
+  TileCopyWithProligue:
+    TileCopy: Gemm::Tile::TileCopyWithProligue<ArchTag, AType, BType, CType, void, PrologueB>
+    BlockMmad: *with_copy
   TileCopyWithPrologueDeqPerTensor:
     TileCopy: Gemm::Tile::TileCopyWithPrologueDeqPerTensor<ArchTag, AType, BType, CType, void, PrologueB>
     BlockMmad: *with_copy
@@ -297,12 +300,14 @@ kernels:
 
   BasicConv2d: &conv
     CType: Gemm::GemmType<{c}, {layout_a}>
-    BlockMmad: Conv::Block::BlockConv2d<DispatchPolicy, FmapL1TileShape, FilterL1TileShape, L0TileShape, AType, BType, CType>
+    BlockMmad: Conv::Block::BlockConv2d<DispatchPolicy, FmapL1TileShape, FilterL1TileShape, L0TileShape, AType, BType, CType{copy}>
     Kernel: Conv::Kernel::{kernel}<BlockMmad, BlockEpilogue, BlockScheduler>
+    TileCopy: ConvReluTileCopy<ArchTag, AType, BType, CType>
     BType: Gemm::GemmType<{b}, layout::CI1KHKWCOCI0>
   BasicConv2dTla:
     <<: *conv
-    BlockMmad: Conv::Block::BlockConv2dTla<DispatchPolicy, FmapL1TileShape, FilterL1TileShape, L0TileShape, {a}, {b}, {c}>
+    BlockMmad: Conv::Block::BlockConv2dTla<DispatchPolicy, FmapL1TileShape, FilterL1TileShape, L0TileShape, {a}, {b}, {c}{copy}>
+    TileCopy: Conv::Tile::PackedTileCopyTla<ArchTag, {a}, {layout_a}, {b}, layout::CI1KHKWCOCI0, {c}, {layout_a}, void, true>
   ConvBias:
     <<: *conv
     BType: Gemm::GemmType<{b}, layout::KDC1KHKWN1N0C0>

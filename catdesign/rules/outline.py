@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from catdesign.catalog.catalog import Catalog
 from catdesign.core.design import Branch, Swap
 from catdesign.core.problem import Problem, Request
 from catdesign.core.text import Text, neutral
+from catdesign.rules.parts import data_path
+from catdesign.rules.planning import block_layouts
 from catdesign.rules.quantities import RUN_TIME_NAMES
 from catdesign.rules.selection import Pick, Selection
 
 _READ_SHAPE = Text(
-    "Read M, N and K from the inputs, and check that A and B agree on K.", "从输入读取 M、N、K，并校验 A、B 的 K 一致。"
+    "Read {sizes} from the inputs, and check that A and B agree on K.", "从输入读取 {sizes}，并校验 A、B 的 K 一致。"
 )
 _CHOOSE_KEY = Text(
     "Make the host checks, and set the TilingKey whose condition holds.", "完成 Host 校验，并设置条件成立的 TilingKey。"
@@ -34,6 +37,13 @@ SECOND_LAUNCH = Text(
     "矩阵乘结果写入 Workspace，全部写完后才能开始第二遍计算：可做成同一 Stream 上的独立算子（耗时估计按此假设），"
     "也可在本入口内全核同步后由 AIV 执行。",
 )
+_INCLUDE = Text(
+    "Include {headers} from `catlass/`, in this order. A block's own header in chapter 3 does not compile alone.",
+    "按顺序包含 `catlass/` 下的 {headers}。第 3 章所列的 Block 特化头文件不能单独包含。",
+)
+_BASIC_HEADERS = ("gemm/gemm_type.hpp", "layout/layout.hpp")
+_EPILOGUE_HEADERS = ("epilogue/block/block_epilogue.hpp", "epilogue/tile/tile_copy.hpp")
+_VISITOR_FOLDER = "epilogue/fusion/"
 _BUILD = Text(
     "Under each TilingKey, assemble that key's components, build the layouts and `Params` from the tiling data, "
     "and call the kernel.",
@@ -43,8 +53,7 @@ _INSTANTIATE = Text(
     "The kernel is `{kernel}`. Its `Params` holds {fields}.", "Kernel 为 `{kernel}`，其 `Params` 包含 {fields}。"
 )
 _MIXED = Text(
-    "Keys that use the vector cores run as a mixed task, with two vector cores for each cube core.",
-    "使用 AIV 的分支按 Cube:Vector = 1:2 的混合任务下发。",
+    "Declare a mixed task, with two vector cores for each cube core.", "任务类型声明为 Cube:Vector = 1:2 的混合任务。"
 )
 _PADDING_STEP = Text(
     "The vector cores first copy each padded operand to the workspace; the cube cores wait for their flag.",
@@ -64,6 +73,10 @@ _ALIGNED_SAMPLES = Text(
 _OPEN = Text(
     "{names} may be any size below 2^32; tiles are tuned for sizes up to {end}.",
     "{names} 可取小于 2^32 的任意值，切块按不超过 {end} 的范围选择。",
+)
+_NO_EXAMPLE = Text(
+    "This catlass has no `examples/{example}`; the reference is that example of v1.6.3.",
+    "当前 catlass 中没有 `examples/{example}`，所参考的是 v1.6.3 的该样例。",
 )
 _SUM_ORDER = Text(
     "The order of summation over K may differ between keys and core counts. Set `fixed_sum_order` to forbid that.",
@@ -132,7 +145,9 @@ def _uses_cube(branch: Branch) -> bool:
 
 
 def host_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
-    return host_outline(_READ_SHAPE, branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
+    names = [RUN_TIME_NAMES[name] for name in branches[0].problem.dims]
+    read_shape = _READ_SHAPE.fill(sizes=Text(f"{', '.join(names[:-1])} and {names[-1]}", "、".join(names)))
+    return host_outline(read_shape, branches, [pick.ranking.option.recipe.kernel.host_steps for pick in picks])
 
 
 def host_outline(read_shape: Text, branches: Sequence[Branch], steps_of: Sequence[Sequence[Text]]) -> Iterator[Text]:
@@ -155,18 +170,38 @@ def _instantiation(pick: Pick) -> Iterator[Text]:
         )
 
 
+def _own_steps(branch: Branch, pick: Pick) -> Iterator[Text]:
+    option, plan = pick.ranking.option, pick.subject.plan
+    first_launch = data_path(plan._replace(second_pass=None), block_layouts(plan.problem, branch.choice))
+    if _uses_cube(branch) and any(hop.destination in ("UB", "Workspace") for hop in first_launch):
+        yield _MIXED
+    yield from [_PADDING_STEP] if branch.choice.padded else []
+    yield from (*option.recipe.kernel.kernel_steps, *option.fusion.route.steps)
+
+
+def _headers(branch: Branch, catalog: Catalog) -> Iterator[str]:
+    """A specialisation is reached through its primary template's header, and a visitor node through the folder's."""
+    block = catalog.find(branch.choice.block or "")
+    yield from (*_BASIC_HEADERS, *([block.header] if block else []))
+    for part in branch.parts:
+        header = (part.place or "").partition(":")[0]
+        if part.role == "BlockEpilogue" and part.choice != "void":
+            yield from _EPILOGUE_HEADERS
+        if part.role != "BlockMmad":
+            yield f"{_VISITOR_FOLDER}fusion.hpp" if header.startswith(_VISITOR_FOLDER) else header
+
+
+def _includes(branches: Sequence[Branch], catalog: Catalog) -> Text:
+    headers = dict.fromkeys(header for branch in branches for header in _headers(branch, catalog))
+    return _INCLUDE.fill(headers=", ".join(f"`{header}`" for header in headers if header in catalog.headers))
+
+
 def kernel_steps(branches: Sequence[Branch], picks: Sequence[Pick]) -> Iterator[Text]:
-    yield _BUILD
+    yield from (_includes(branches, picks[0].subject.catalog), _BUILD)
     yield from by_keys(branches, [list(_instantiation(pick)) for pick in picks])
     if branches[0].choice.second_pass:
         yield SECOND_LAUNCH
-    elif any(hop.destination in ("UB", "Workspace") for branch in filter(_uses_cube, branches) for hop in branch.path):
-        yield _MIXED
-    kernels = [pick.ranking.option.recipe.kernel for pick in picks]
-    padding = [[_PADDING_STEP] if branch.choice.padded else [] for branch in branches]
-    yield from by_keys(
-        branches, [[*first, *kernel.kernel_steps] for first, kernel in zip(padding, kernels, strict=True)]
-    )
+    yield from by_keys(branches, [list(_own_steps(*pair)) for pair in zip(branches, picks, strict=True)])
 
 
 def range_checks(problem: Problem) -> Text:
@@ -197,6 +232,9 @@ def assumptions(request: Request, selections: Sequence[Selection]) -> Iterator[T
     if reordered and not problem.a.dtype.is_integer:
         yield _SUM_ORDER
     yield from (text for pick in picks for text in pick.ranking.option.fusion.assumptions)
+    for subject in (pick.subject for pick in picks):
+        if subject.choice.example not in subject.catalog.examples:
+            yield _NO_EXAMPLE.fill(example=subject.choice.example)
 
 
 def swaps(selections: Sequence[Selection]) -> Iterator[Swap]:

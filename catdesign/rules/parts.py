@@ -16,7 +16,7 @@ from catdesign.rules.recipes import Kernel, expression, tables
 from catdesign.rules.selection import Pick
 from catdesign.sim.plan import Plan
 
-_ARCH = Text("The architecture of {soc}.", "{soc} 对应的架构。")
+_ARCH = Text("catlass's tag for {soc}.", "{soc} 在 catlass 中的架构 Tag。")
 _BLOCK = Text("The specialisation that the policy selects.", "由 DispatchPolicy 选中的特化。")
 _SWITCHES = {
     "ENABLE_UNIT_FLAG": Text(
@@ -30,14 +30,18 @@ _SWITCHES = {
 _TILE_REASONS = {
     "pinned": Text("Pinned by the request, and checked.", "由需求指定，已通过检查。"),
     "default": Text(
-        "The example's tile, with K scaled to the element size; no other gains more than the model's noise.",
-        "沿用样例的切块（K 按元素位宽换算），其他切块的估计收益不超过模型误差。",
+        "{origin}; no other gains more than the model's noise.", "{origin}，其他切块的估计收益不超过模型误差。"
     ),
-    "only": Text(
-        "The example's tile; catdesign does not retile this kernel.", "沿用样例的切块，该 Kernel 不做切块搜索。"
-    ),
+    "only": Text("{origin}; catdesign does not retile this kernel.", "{origin}，该 Kernel 不做切块搜索。"),
     "searched": Text("The best legal tile by the latency model's estimate.", "按时延模型估计最优的合法切块。"),
 }
+_SAME_TILE = Text("The example's tile", "沿用样例的切块")
+_ADAPTED_TILE = Text("The example's tile, adapted to these types and layouts", "样例的切块按本算子的类型和布局换算")
+_DERIVED_L0 = Text(
+    "Used for the checks and the estimate only: the block works out its own depth at run time.",
+    "仅用于校验和耗时估计：实际深度由 Block 在运行时推导。",
+)
+_RUN_TIME_SWIZZLE = Text("Passed in `Params`.", "通过 `Params` 传入。")
 _L0 = Text("Both operands' stages fit L0A and L0B.", "A、B 的各级缓冲放得进 L0A 和 L0B。")
 _AS_STORED = Text("As the operator receives it.", "与算子输入一致。")
 _AFTER_PROLOGUE = Text(
@@ -75,14 +79,17 @@ _SPLIT = Text(
 _NO_PADDING = Text("Both operands are read as they are stored.", "A、B 均按原样读取，不做重排。")
 _PADDING = {
     "nd": Text(
-        "Rows that are no multiple of 512 bytes are slow to read, so they are padded.",
-        "行长不是 512 字节整数倍时读取效率低，先做补齐。",
+        "The vector cores first pad each row to a multiple of 512 bytes, which is faster to read.",
+        "AIV 先把每行补齐到 512 字节的整数倍，以提高读取效率。",
     ),
     "nz": Text(
-        "Its rows are slow to read, so a `PaddingBuilder` with PADDING_NZ repacks it; its default length fills UB.",
-        "行读取效率低，用 `PaddingBuilder`（PADDING_NZ）先重排，其默认长度恰好用满 UB。",
+        "The vector cores first repack it as NZ (`PaddingBuilder` with PADDING_NZ), which is faster to read.",
+        "AIV 先将其重排为 NZ（`PaddingBuilder`，取 PADDING_NZ），以提高读取效率。",
     ),
-    "block": Text("Its rows are slow to read, so it is repacked into whole tiles.", "行读取效率低，先按切块重排。"),
+    "block": Text(
+        "The vector cores first repack it into whole tiles, which are faster to read.",
+        "AIV 先将其按切块重排，以提高读取效率。",
+    ),
 }
 
 
@@ -96,7 +103,12 @@ def _tile_text(tile: Tile, choice: Choice) -> str:
 
 def _tile_reason(pick: Pick, pinned: bool) -> Text:
     is_default, retile = pick.ranking.is_default[pick.row], pick.ranking.option.recipe.retile
-    return _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
+    choice = pick.subject.choice
+    example = pick.subject.catalog.examples.get(choice.example or "")
+    theirs = {setup.choice.l1 for setup in example.setups} - {None} if example else set()
+    is_adapted = bool(theirs) and choice.l1 not in theirs and not pick.ranking.option.recipe.tiles
+    reason = _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
+    return reason.fill(origin=_ADAPTED_TILE if is_adapted else _SAME_TILE)
 
 
 def _has_own_epilogue(plan: Plan) -> bool:
@@ -145,7 +157,8 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
     on_cube, reason = plan.flow.engine == "cube", _tile_reason(pick, pinned_tile)
     yield Part("L1TileShape" if on_cube else "UBTileShape", _tile_text(plan.l1, choice), None, reason)
-    yield from [Part("L0TileShape", _tile_text(plan.l0, choice), None, _L0)] if on_cube else []
+    if on_cube:
+        yield Part("L0TileShape", _tile_text(plan.l0, choice), None, _DERIVED_L0 if plan.flow.run_time_tiles else _L0)
     yield from _operand_types(plan, choice, kernel)
     is_output = not (_has_own_epilogue(plan) or plan.second_pass or kernel.accumulates_in_workspace)
     reason = _Y_IS_OUTPUT if not on_cube else _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
@@ -164,6 +177,8 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield from option.fusion.parts(choice, subject.catalog)
     reason = _OWN_ORDERS.get(choice.scheduler, _SCHEDULER)
     yield part("BlockScheduler", choice.scheduler, reason, choice.scheduler_spelling)
+    if choice.swizzle and (choice.scheduler or "").startswith("Dynamic"):
+        yield Part("Swizzle", "swizzleOffset={}, swizzleDirection={}".format(*choice.swizzle), None, _RUN_TIME_SWIZZLE)
     if choice.splitk:
         yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)
     yield from (part(role, name, reason) for role, name, reason in companions(kernel, subject.catalog))
@@ -217,7 +232,7 @@ def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
     reduces = flow.casts_output or flow.schedule in ("splitk", "single_core_splitk")
     on_vector_cores = plan.epilogue or plan.second_pass or reduces
     if flow.schedule in ("streamk", "tail_splitk") or not on_vector_cores:
-        yield Hop("out", "L0C", "GM", "RowMajor")
+        yield Hop("out", "L0C", "GM", problem.out.layout.cpp)
     if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):
         between = "GM" if plan.epilogue and not _has_own_epilogue(plan) else "Workspace"
         stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", between, "UB")

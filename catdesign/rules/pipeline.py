@@ -6,6 +6,7 @@ from catdesign.catalog.catalog import Catalog
 from catdesign.core.design import Design
 from catdesign.core.errors import Refusal
 from catdesign.core.problem import Kind, Request
+from catdesign.rules.folding import FOLDED, folded
 from catdesign.rules.hazards.composition import missing_architecture
 from catdesign.rules.pins import resolve_pin
 
@@ -21,11 +22,14 @@ def checked_request(request: Request, catalog: Catalog) -> Request:
     arch = request.variants[0].target.arch
     if arch not in catalog.buffers:
         raise Refusal(missing_architecture(arch))
-    return request._replace(pin=resolve_pin(request.pin, catalog))
+    return (folded(request) or request)._replace(pin=resolve_pin(request.pin, catalog))
 
 
 def design(request: Request, catalog: Catalog) -> Design:
     """Raises Refusal if no design is right."""
+    if tall := folded(request):
+        made = design(tall, catalog)
+        return made._replace(assumptions=(FOLDED, *made.assumptions))
     first = request.variants[0]
     designer = import_module(_DESIGNERS.get(first.kind, _GEMM_DESIGNER))
     result: Design = designer.design(checked_request(request, catalog), catalog)

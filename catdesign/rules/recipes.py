@@ -82,9 +82,8 @@ class Kernel(NamedTuple):
         return epilogue.policy.name in (self.name, *self.epilogues) or (epilogue.custom and bool(self.epilogues))
 
     def demand_on(self, mismatch: Mismatch) -> Demand | None:
-        return next(
-            (d for d in self.demands if mismatch.answer in d.answers and d.given in (None, mismatch.given)), None
-        )
+        given = (None, str(mismatch.given))
+        return next((each for each in self.demands if mismatch.answer in each.answers and each.given in given), None)
 
     def block_for(self, policy: "Policy | None") -> str:
         """A policy may have a block template of its own."""

@@ -10,6 +10,7 @@ from catdesign.rules.options import Rejection
 from catdesign.rules.patterns import Mismatch, distance
 from catdesign.rules.pins import pinned_recipes
 from catdesign.rules.recipes import Demand, Recipe
+from catdesign.rules.scales import other_way_to_scale
 
 # These say only that a kernel is the wrong one, which any plain kernel would.
 _UNSPECIFIC = ("epilogue-ignored", "bias-dropped", "relu-on-partial-sums")
@@ -42,11 +43,13 @@ def _operands(problem: Problem) -> str:
     return f"{problem.kind}: {', '.join(described)}"
 
 
+def _as_typed(value: object) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
 def _changes(mismatches: list[Mismatch]) -> Text:
     each = [
-        _CHANGE.fill(
-            answer=m.answer, given="none" if m.given is None else m.given, accepted=" / ".join(map(str, m.accepted))
-        )
+        _CHANGE.fill(answer=m.answer, given=_as_typed(m.given), accepted=" / ".join(map(_as_typed, m.accepted)))
         for m in mismatches
     ]
     return Text("; ".join(change.en for change in each), "；".join(change.zh for change in each))
@@ -60,6 +63,10 @@ def _unmet_demand(recipe: Recipe, problem: Problem) -> tuple[Demand, str] | None
     return next(((demand, each.answer) for each in mismatches if (demand := recipe.kernel.demand_on(each))), None)
 
 
+def _is_for_other_operands(recipe: Recipe, problem: Problem) -> bool:
+    return any(each.answer in _IDENTITY for each in recipe.mismatches(problem))
+
+
 def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     arch = problem.target.arch
     recipes = [recipe for recipe in pinned_recipes(pin, catalog) if recipe.kind == problem.kind]
@@ -70,14 +77,16 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     is_pinned = pin.example or pin.kernel or pin.policy
     message = _NO_KERNEL.fill(arch=arch, operands=_operands(problem), pinned=_PINNED if is_pinned else "")
     fixes = [_ELSEWHERE.fill(arch=elsewhere.arch, kernel=elsewhere.kernel.name)] if elsewhere else []
+    if other_way := other_way_to_scale(problem, lambda other: any(not recipe.mismatches(other) for recipe in here)):
+        fixes.insert(0, other_way)
     code, about = ("arch-mismatch", "soc") if elsewhere else ("not-implemented", "pin" if is_pinned else "kind")
     evidence: tuple[str, ...] = ()
     if nearest:
         mismatches = nearest.mismatches(problem)
         fixes.append(_NEAREST.fill(kernel=nearest.kernel.name, example=nearest.example, changes=_changes(mismatches)))
         # The kernel that was written for these operand types explains best, even where another is fewer changes away.
-        meant = min(here, key=lambda recipe: any(each.answer in _IDENTITY for each in recipe.mismatches(problem)))
-        unmet = _unmet_demand(meant, problem)
+        meant = min(here, key=lambda recipe: _is_for_other_operands(recipe, problem))
+        unmet = None if elsewhere and _is_for_other_operands(meant, problem) else _unmet_demand(meant, problem)
         cited = catalog.find((meant if unmet else nearest).kernel.name, arch=arch)
         evidence = (cited.place,) if cited else ()
         if unmet:

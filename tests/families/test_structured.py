@@ -29,7 +29,7 @@ def choices(made):
 
 
 def arguments(made):
-    return {name.en.strip("`"): value.en.strip("`") for name, value, _ in made.branches[0].tables[0].rows}
+    return {name.en.strip("`"): value.en.strip("`") for name, value, _ in made.branches[0].tables[-1].rows}
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def least(wanted):
     return min(fusions, key=lambda fusion: EXTENSIONS.index(fusion.extension))
 
 
-def applied(fusion, l1=Tile(32, 64, 64)):  # noqa: B008
+def applied(fusion, l1=Tile(64, 64, 64)):  # noqa: B008
     return fusion.apply(Choice(fusion.recipe.kernel.name, policy=fusion.recipe.policy, l1=l1, l0=l1))
 
 

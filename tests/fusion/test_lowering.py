@@ -167,7 +167,9 @@ def test_a_visitor_graph_counts_its_casts(kernel, cube_bias, element_bytes, leng
     choice = applied(fusion, Tile(256, 256, 128))
     (table,) = fusion.tables(choice)
     assert sum(int(row[-1]) for row in table.rows) == element_bytes
-    assert [row[1] for row in table.rows[-2:]] == ["VisitorCast<CAST_RINT>", "VisitorAuxStore"]
+    cast, store = (row[1].en for row in table.rows[-3:-1])
+    assert cast == "`VisitorCast<bfloat16_t, float, AscendC::RoundMode::CAST_RINT>`"
+    assert store == "`VisitorAuxStore<bfloat16_t, Layout>`"
     assert choice.epilogue.compute_length == length
 
 

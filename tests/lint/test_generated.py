@@ -81,7 +81,7 @@ def test_generated_documents_lint_clean(lint, name, language):
         ("gelu", "Compile options|编译选项", "2201", "3510", "arch-mismatch"),
         ("bias", "BiasType", "half", "bfloat16_t", "bias-limits"),
         ("bias", "`bias`", "fp16", "fp32", "io-table"),
-        ("bias", "TileCopy", "ReluTileCopy", "TileCopy", "epilogue-ignored"),
+        ("bias", "`?TileCopy`?", "ReluTileCopy", "TileCopy", "epilogue-ignored"),
         ("range", "1", r"1(?= \| `[MNK])", "0", "tiling-key"),
         ("range", "0", r"(?<=M <= )\d+", "8192", "tiling-key"),
         ("range", "0", r"(?<=M <= )\d+", "2", "tiling-key"),

@@ -6,13 +6,13 @@ from catdesign.core.formula import PRODUCT
 from catdesign.core.text import Text
 from catdesign.rules.fusion import stages
 from catdesign.rules.fusion.algebra import linear, linear_form
-from catdesign.rules.fusion.elementwise import aliasing_check
+from catdesign.rules.fusion.elementwise import aliasing_step
 from catdesign.rules.fusion.programs import FLOATS
 from catdesign.rules.fusion.routes import Job, Route
 
 _SCALARS = Text(
-    "The formula is alpha x product + beta x {x}, with alpha = `{alpha}` and beta = `{beta}`.",
-    "公式即 alpha x 矩阵乘结果 + beta x {x}，其中 alpha = `{alpha}`，beta = `{beta}`。",
+    "The formula is alpha * product + beta * {x}, with alpha = `{alpha}` and beta = `{beta}`.",
+    "公式即 alpha * 矩阵乘结果 + beta * {x}，其中 alpha = `{alpha}`，beta = `{beta}`。",
 )
 _ALPHA = Text("The kernel multiplies the product by alpha = `{alpha}`.", "Kernel 自行将结果乘以 alpha = `{alpha}`。")
 _ZERO_X = Text(
@@ -59,7 +59,7 @@ def alpha_beta(job: Job) -> Route:
         job.out if name == stages.GEMV_AIV else DType.FP32,
         job.epilogue(steps),
         _SCALARS.fill(alpha=factors[0], beta=factors[1], x=added),
-        host_checks=aliasing_check(matrix, name == stages.GEMV) if matrix else (_ZERO_X.fill(x=added),),
+        steps=aliasing_step(matrix, name == stages.GEMV) if matrix else (_ZERO_X.fill(x=added),),
         assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32 and name != stages.GEMV_AIV),
     )
 
@@ -73,8 +73,11 @@ def alpha_only(job: Job) -> Route:
         return Route(job.out, None, _ALPHA.fill(alpha=1))
     if job.out not in (DType.FP16, DType.FP32):
         raise job.refuse("bf16-vector", Text("{stage} cannot scale a {out} output.", "{stage} 无法缩放 {out} 输出。"))
+    count, width = 256 // job.out.bits, job.problem.dims["n"]
+    checks = (_WHOLE_BLOCKS.fill(count=count),)
+    if width.is_fixed and width.low % count:
+        raise job.refuse("unguarded-precondition", checks[0])
     epilogue = job.epilogue(job.steps(job.out, linear_form(*factors, None), work=job.out))
-    checks = (_WHOLE_BLOCKS.fill(count=256 // job.out.bits),)
     warning = Finding(
         "async-race", "warning", _HALF_STRIDE, _FOLD_ALPHA, stages.cite(job.catalog, f"{job.stage.header}:230")
     )

@@ -62,11 +62,11 @@ def stock_tile(job: Job) -> str | None:
     return None
 
 
-def aliasing_check(matrix: Input, kernel_aliases: bool) -> tuple[Text, ...]:
+def aliasing_step(matrix: Input, kernel_aliases: bool) -> tuple[Text, ...]:
     if matrix.in_place:
-        check = Text("`{x}` and the output are the same buffer.", "`{x}` 与输出是同一块内存。")
+        step = Text("Pass one buffer as both `{x}` and the output.", "`{x}` 与输出传入同一块内存。")
     elif kernel_aliases:
-        check = Text(
+        step = Text(
             "Build the epilogue's Params with `{x}` and the output as two pointers. ToUnderlyingArguments passes one "
             "pointer for both, which would add the output's old content.",
             "须自行构造 Epilogue 的 Params，分别传入 `{x}` 和输出的地址。ToUnderlyingArguments 对二者使用同一地址，"
@@ -74,7 +74,7 @@ def aliasing_check(matrix: Input, kernel_aliases: bool) -> tuple[Text, ...]:
         )
     else:
         return ()
-    return (check.fill(x=matrix.name),)
+    return (step.fill(x=matrix.name),)
 
 
 def _within_tile_buffers(job: Job, steps: tuple[Step, ...]) -> bool:
@@ -158,7 +158,7 @@ def one_source(job: Job) -> Route:
         )
         return looped(job, FP32, "activation-math", why)
     return _tile_route(job, job.out, steps, stock_tile(job))._replace(
-        host_checks=aliasing_check(matrices[0], True), assumptions=(_HALF_PRODUCT,) * (job.out is FP16)
+        steps=aliasing_step(matrices[0], True), assumptions=(_HALF_PRODUCT,) * (job.out is FP16)
     )
 
 

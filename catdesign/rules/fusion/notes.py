@@ -19,7 +19,7 @@ _TILE_ROLES = {
     "TileElemWiseGelu": Text("GELU in its tanh form, in fp32.", "tanh 近似的 GELU，以 fp32 计算。"),
     "TileElemWiseGeluRegBase": Text("GELU in its tanh form, in registers.", "tanh 近似的 GELU，在寄存器中计算。"),
     **dict.fromkeys(("TileElemWiseSilu", "TileElemWiseSwish"), Text("SiLU, in fp32.", "SiLU，以 fp32 计算。")),
-    "TileElemWiseAdd": Text("Adds X, element by element.", "逐元素加上 X。"),
+    "TileElemWiseAdd": Text("Adds the further input, element by element.", "逐元素加上另一个输入。"),
     "TileElemWiseMuls": Text("Multiplies by alpha and by beta.", "乘以 alpha 和 beta。"),
     "TileCast": Text("Rounds to the output's type with CAST_RINT.", "以 CAST_RINT 舍入为输出类型。"),
     "TileRowBroadcastMul": Text("Multiplies each row by the channel scales.", "每行乘以 per-channel scale。"),

@@ -7,9 +7,9 @@ from catdesign.core.design import Table
 from catdesign.core.dtypes import DType
 from catdesign.core.formula import PRODUCT
 from catdesign.core.problem import Problem
-from catdesign.core.text import Text, sentences
+from catdesign.core.text import Text, neutral, sentences
 from catdesign.rules.fusion import stages, ub
-from catdesign.rules.fusion.listing import Shapes, operands, operation, shapes_in
+from catdesign.rules.fusion.listing import Shapes, is_reciprocal, operands, operation, shapes_in
 from catdesign.rules.fusion.routes import Job, Route
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 COLUMN_BROADCAST = "VisitorColumnBroadcast"  # the project's own
 STORE = "VisitorAuxStore"
+_LAST = "store"
 _LOADS = {"MN": "VisitorAuxLoad", "N": "VisitorRowBroadcast", "M": COLUMN_BROADCAST}
 _FUNCTIONS = {"relu": "Relu", "leaky_relu": "LeakyRelu", "sigmoid": "Sigmoid", "silu": "Silu"}
 
@@ -29,9 +30,13 @@ _NO_COLUMN_NODE = Text(
     "没有现成节点能广播长度为 M 的向量，因此新增一个节点。",
 )
 _SPLIT_M = Text("The store into UB uses `SPLIT_M`.", "写入 UB 时使用 `SPLIT_M`。")
+_OPERAND_LAYOUTS = Text(
+    "In the node table, `Layout` is the type of a row-major `tla` layout. A length-N input is a 1 x N matrix.",
+    "节点表中的 `Layout` 是行优先的 `tla` layout 类型；长度为 N 的输入按 1 x N 矩阵处理。",
+)
 _OUTPUT_POINTER = Text(
-    "Give the output pointer to `VisitorAuxStore`: the kernel's own C pointer is not used.",
-    "输出地址须传给 `VisitorAuxStore`：Kernel 自身的 C 地址不会被使用。",
+    "Give the output's address to the node `store`: the kernel writes no output of its own.",
+    "输出地址须传给 `store` 节点：Kernel 自身不写输出。",
 )
 _HOST_PARAMS = Text(
     "The graph's Params have constructors without a device qualifier; confirm that the op_kernel entry can build them.",
@@ -43,10 +48,6 @@ class GraphNode(NamedTuple):
     step: Step
     name: str
     operation: str | None  # of a VisitorCompute
-
-    def __str__(self) -> str:
-        arguments = {"VisitorCast": f"{self.step.rounding}", "VisitorCompute": self.operation}.get(self.name)
-        return f"{self.name}<{arguments}>" if arguments else self.name
 
 
 def _node(step: Step, shapes: Shapes) -> GraphNode:
@@ -91,7 +92,7 @@ def visitor(job: Job) -> Route:
     reason = _GRAPH.fill(count=len(graph) + 1, formula=job.shown, dtype=work)
     if job.policy.args == ("true",):
         reason = sentences([reason, _SPLIT_M])
-    route = Route(c, epilogue, reason, host_checks=(_OUTPUT_POINTER,), assumptions=(_HOST_PARAMS,))
+    route = Route(c, epilogue, reason, steps=(_OPERAND_LAYOUTS, _OUTPUT_POINTER), assumptions=(_HOST_PARAMS,))
     if custom:
         return route._replace(
             reason=sentences([reason, _NO_COLUMN_NODE]), level="tile", new_part="node", cause="tile-contract"
@@ -99,29 +100,67 @@ def visitor(job: Job) -> Route:
     return route
 
 
+def _edges(graph: list[GraphNode]) -> dict[str, list[str]]:
+    """For each node, and then the store, the nodes that it reads."""
+    edges: dict[str, list[str]] = {}
+    for step, _, _ in graph:
+        edges[step.result] = [str(arg) for arg in step.args if arg in edges and step.op != "load"]
+    return edges | {_LAST: [graph[-1].step.result]}
+
+
 def _joiner(graph: list[GraphNode]) -> str:
     """A tree cannot use one node's result twice."""
-    results = {node.step.result for node in graph}
-    uses = [arg for node in graph if node.step.op != "load" for arg in node.step.args if arg in results]
+    uses = [used for reads in _edges(graph).values() for used in reads]
     return "TreeVisitor" if len(uses) == len(set(uses)) else "TopologicalVisitor"
 
 
+def _graph_type(graph: list[GraphNode]) -> str:
+    edges = _edges(graph)
+
+    def tree(name: str) -> str:
+        return f"TreeVisitor<{name}, {', '.join(map(tree, edges[name]))}>" if edges[name] else name
+
+    if _joiner(graph) == "TreeVisitor":
+        return tree(_LAST)
+    positions = {name: str(position) for position, name in enumerate(edges)}
+    sequences = (f"tla::seq<{', '.join(positions[name] for name in reads)}>" for reads in edges.values())
+    return f"TopologicalVisitor<tla::tuple<{', '.join(sequences)}>, {', '.join(edges)}>"
+
+
+def _node_type(node: GraphNode, reads: list[GraphNode], from_ub: bool) -> str:
+    step, element = node.step, node.step.dtype.cpp
+    scalars = 0 if is_reciprocal(step) else len(step.args) - len(reads)
+    arguments = {
+        "VisitorAccLoad": [element, *["true"] * from_ub],
+        "VisitorCast": [element, *(read.step.dtype.cpp for read in reads), f"AscendC::RoundMode::{step.rounding}"],
+        "VisitorCompute": [str(node.operation), *[element] * (1 + scalars)],
+    }
+    return f"{node.name}<{', '.join(arguments.get(node.name, [element, 'Layout']))}>"
+
+
 def node_table(problem: Problem, choice: Choice, steps: tuple[Step, ...]) -> Table:
-    by_result = {node.step.result: node for node in nodes(problem, steps)}
+    graph, from_ub = nodes(problem, steps), stages.reads_from_ub(choice)
+    by_result, edges = {node.step.result: node for node in graph}, _edges(graph)
+    types = {
+        result: neutral(f"`{_node_type(node, [by_result[name] for name in edges[result]], from_ub)}`")
+        for result, node in by_result.items()
+    }
     used = {slot.name for slot in ub.slots(problem, choice)}
     on_host = Text("{op} on the host", "Host 侧 {op}")
     rows: list[tuple[Text | str, ...]] = [
         (
             step.result,
-            str(by_result[step.result]) if step.result in by_result else on_host.fill(op=step.op),
+            types.get(step.result) or on_host.fill(op=step.op),
             operands(step),
             step.dtype.cpp,
             str(step.dtype.bits // 8 * (step.result in used)),
         )
         for step in steps
     ]
-    rows.append(("out", STORE, steps[-1].result, steps[-1].dtype.cpp, "0"))
-    form = "UB" if stages.reads_from_ub(choice) else "GM"
+    stored = steps[-1].dtype.cpp
+    rows.append((_LAST, neutral(f"`{STORE}<{stored}, Layout>`"), steps[-1].result, stored, "0"))
+    rows.append(("EVG", neutral(f"`{_graph_type(graph)}`"), "", "", "0"))
+    form = "UB" if from_ub else "GM"
     title = Text("Visitor graph ({joiner}, {form} form)", "EVG 节点表（{joiner}，{form} 通路）")
     columns = (
         Text("Result", "结果"),
@@ -130,4 +169,4 @@ def node_table(problem: Problem, choice: Choice, steps: tuple[Step, ...]) -> Tab
         Text("Result type", "结果类型"),
     )
     size = Text("UB bytes for each element", "每元素 UB 字节数")
-    return Table(title.fill(joiner=_joiner(list(by_result.values())), form=form), (*columns, size), tuple(rows))
+    return Table(title.fill(joiner=_joiner(graph), form=form), (*columns, size), tuple(rows))

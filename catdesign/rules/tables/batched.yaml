@@ -108,6 +108,12 @@ recipes:
     suits_text: [The strided kernel is the one that catlass tests with strides., 带跨度的场景在 catlass 中由 Strided Kernel 覆盖。]
     reason: &one_launch [One launch shares the tiles of every batch among the cube cores., 一次下发即可把所有 Batch 的基本块分给各 AIC。]
   - <<: *batched
+    policy: MmadAtlasA2PingpongBias
+    variable: true
+    suits: 1
+    suits_text: null
+    reason: [The batched kernel is varied to pass the bias to the cube., 修改 Batch Kernel，把 Bias 传给 Cube。]
+  - <<: *batched
     example: 45_strided_batched_matmul_tla
     kernel: StridedBatchedMatmulTla
     policy: MmadPingpongTlaV2
@@ -119,7 +125,7 @@ recipes:
       - [fp32 | row col, fp32 | row col, fp16 bf16 fp32]
       - [int8 | row col, int8 | row col, int32]
     suits: has_strides
-    suits_text: [No row or batch stride is given., 需求未指定行跨度或 Batch 跨度。]
+    suits_text: [Every operand is packed or shared., 各输入输出均连续存放或为各 Batch 共用。]
     effort: 1
     reason: [Takes row and batch strides; a view of a larger tensor needs no copy., 支持行跨度和 Batch 跨度，大张量的视图无需先拷贝。]
   - <<: *batched

@@ -87,6 +87,13 @@ kernels:
   BasicMatmul:
     call: plain
     schedulers: &identity [GemmIdentityBlockSwizzle]
+    demands: &row_output
+      - code: not-implemented
+        answers: [out.layout]
+        given: col
+        rule:
+          - No block stores by columns. A column-major product is the row-major product of the transposes, so swap A with B and M with N, and flip both layouts.
+          - Block 均不支持列优先写出。列优先的结果等于两个转置矩阵的行优先乘积：交换 A 与 B、M 与 N，并对调二者的行/列优先即可。
   BasicMatmulPreload:
     call: preload
     schedulers: *identity
@@ -96,6 +103,7 @@ kernels:
     schedulers: *identity
     takes_bias: true
     bias_archs: [Ascend950]
+    demands: *row_output
   PaddingMatmul:
     call: plain
     schedulers: *identity
@@ -207,6 +215,14 @@ kernels:
     schedulers: [TailSplitkGemmIdentityBlockSwizzle]
     takes_bias: true
     flow: {schedule: tail_splitk}
+    requires: &reducer_rows
+      - code: tile-limits
+        holds: n1 <= 512 or 8 * cores * n1 <= ub_size
+        about: l1
+        rule:
+          - The reducer divides UB among all the vector cores that share a tile, and each share must hold one row.
+          - 归约时 UB 按共同处理一个基本块的 AIV 数均分，每份须放得下一行。
+        fix: [Lower the tile's N to 512., 切块的 N 请不超过 512。]
     workspace: max(10485760, 4 * m1 * n1 * cores)
     workspace_note: [One tile of 4-byte partial sums for each core., 每核一个基本块的 4 字节部分和。]
     kernel_steps: *reduce_steps
@@ -234,6 +250,7 @@ kernels:
     call: streamk
     schedulers: [StreamkGemmIdentityBlockSwizzle]
     flow: {schedule: streamk}
+    requires: *reducer_rows
     workspace: &streamk_bytes max(2097152, 8 * m1 * n1 * cores)
     workspace_note: &streamk_note [Two tiles of 4-byte partial sums for each core., 每核两个基本块的 4 字节部分和。]
     companions:
@@ -248,6 +265,7 @@ kernels:
     schedulers: [StreamkGemmIdentityBlockSwizzle]
     takes_bias: true
     flow: {schedule: streamk}
+    requires: *reducer_rows
     workspace: *streamk_bytes
     workspace_note: *streamk_note
     kernel_steps: *reduce_steps
@@ -277,6 +295,19 @@ recipes:
     reason:
       - Takes any shape on the cube cores alone, and hides the wait between tiles by preloading.
       - 适用于任意 Shape，只使用 AIC，并通过预取掩盖基本块之间的等待。
+  - <<: *basic
+    example: 13_basic_matmul_tla
+    kernel: BasicMatmulTla
+    policy: MmadPingpong
+    relu_copy: null
+    tile_copy: PackedTileCopyTla
+    layout_c: zN
+    forms: &fractal_output
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 | zN]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 | zN]
+    reason: &stores_fractals
+      - Only the TLA block stores fractals. No example does so; that path is read from the header.
+      - 只有 TLA Block 支持按 NZ 格式写出。没有样例这样使用，此路径由头文件推断。
   - &optimized
     <<: *preload
     example: 06_optimized_matmul
@@ -417,6 +448,11 @@ recipes:
       - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
       - [fp8_e4m3 fp8_e5m2 | row col, fp8_e4m3 fp8_e5m2 | row col, fp16 bf16 fp32]
     reason: [The general kernel of Ascend950; it takes any shape on the cube cores alone., Ascend950 的通用 Kernel，适用于任意 Shape，只使用 AIC。]
+  - <<: *basic_950
+    relu_copy: null
+    layout_c: zN
+    forms: *fractal_output
+    reason: *stores_fractals
   - &other_950
     <<: *basic_950
     example: 68_ascend950_multi_core_splitk_matmul

@@ -32,8 +32,8 @@ kernels:
     schedulers: [DynamicGemmIdentityBlockSwizzle]
     host_steps:
       - &pass_tiles
-        - Pass this key's L1 tile and swizzle in the tiling data; the block derives its L0 tile.
-        - 通过 Tiling 数据传入本分支的 L1 切块和 Swizzle，L0 切块由 Block 自行推导。
+        - Pass this key's L1 tile and swizzle in the tiling data.
+        - 通过 Tiling 数据传入本分支的 L1 切块和 Swizzle。
     kernel_steps:
       - &no_tile_types
         - Give the block `void` for both tile types. The entry makes one `Arch::Resource` and passes it to the kernel after `Params`.
@@ -123,7 +123,9 @@ recipes:
     settings: [{ENABLE_UNIT_FLAG: 1, ENABLE_SHUFFLE_K: not fixed_sum_order}]
     scheduler: DynamicGemmIdentityBlockSwizzle
     tiles: [128x256x256, 128x256x64]
-    forms: [[fp16 | row col, fp16 | row col, fp16]]
+    forms:
+      - [fp16 | row col, fp16 | row col, fp16]
+      - [bf16 | row col, bf16 | row col, bf16]
     suits: 0
     suits_text: [Compiled tiles cover the range with less scalar work., 编译期切块即可覆盖该范围，标量开销更小。]
     effort: 3

@@ -37,6 +37,14 @@ kernels:
     schedulers: []
     epilogues: [EpilogueAtlasA2Gemm]
     padding: nd
+    requires:
+      - code: event-ids
+        holds: l0c_size / (4 * m1 * n1) <= 8
+        about: l1
+        rule:
+          - The kernel divides L0C by the tile's area and takes an event id for each part; there are 8.
+          - Kernel 按切块面积划分 L0C，每份占用一个 event id，而硬件只有 8 个。
+        fix: [Make the tile's M x N at least 4096., 切块的 M x N 请不小于 4096。]
     workspace: c_bits / 8 * m * n + pad_a * a_nd_bytes + pad_b * b_nd_bytes
     workspace_note:
       - The whole product, and any operand padded to 512-byte rows. GetWorkspaceSize returns 0, so the caller must provide this.
@@ -91,12 +99,12 @@ recipes:
     settings: [{ENABLE_UNIT_FLAG: not integer}]
     scheduler: GemmIdentityBlockSwizzle
     relu_copy: ReluTileCopy
-    forms: &forms
+    forms:
       - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
       - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
       - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
       - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
-    reason: [The cube adds the bias itself; no vector core and no workspace are needed., Bias 由 Cube 直接累加，不需要 AIV 和 Workspace。]
+    reason: [The cube adds the bias itself; no vector core or workspace is needed., Bias 由 Cube 直接累加，不需要 AIV 和 Workspace。]
   - &activation
     <<: *bias
     example: 27_matmul_gelu
@@ -113,6 +121,7 @@ recipes:
   - <<: *activation
     example: 03_matmul_add
     kernel: MatmulEpilogue
+    relu_copy: ReluTileCopy
     epilogue: EpilogueAtlasA2ElemWiseOneSource
     reason: [Combines the product with one more M x N matrix on the vector cores., 在 AIV 上把矩阵乘结果与另一个 M x N 矩阵做逐元素计算。]
   - <<: *activation
@@ -132,7 +141,7 @@ recipes:
     suits: m > 1 and n > 1
     suits_text: [One operand is a vector; a GEMV kernel is made for that., 有一个输入是向量，更适合使用 GEMV Kernel。]
     effort: 6
-    reason: [Computes alpha x product + beta x X with run-time scalars., 计算 alpha x 矩阵乘结果 + beta x X，系数在运行时给出。]
+    reason: [Computes alpha * product + beta * X with run-time scalars., 计算 alpha * 矩阵乘结果 + beta * X，系数在运行时给出。]
 
   - &visitor
     example: 64_ascend950_matmul_evg
@@ -143,7 +152,12 @@ recipes:
     scheduler: GemmIdentityBlockSwizzle
     tile_copy: PackedTileCopyTla
     epilogue: EpilogueVisitor<false>
-    forms: *forms
+    forms:
+      - [fp16 | row col zN nZ, fp16 | row col zN nZ, fp16 bf16 fp32]
+      - [bf16 | row col zN nZ, bf16 | row col zN nZ, fp16 bf16 fp32]
+      - [fp32 | row col zN nZ, fp32 | row col zN nZ, fp16 bf16 fp32]
+      - [int8 | row col zN nZ, int8 | row col zN nZ, int32]
+      - [fp8_e4m3 fp8_e5m2 | row col, fp8_e4m3 fp8_e5m2 | row col, fp16 bf16 fp32]
     effort: 2
     reason: [A visitor graph computes the formula from stock nodes., 用现成节点组成的 EVG 图完成公式计算。]
   - <<: *visitor

@@ -63,8 +63,8 @@ kernels:
         - 不需要用户 Workspace。GetWorkspaceSize 虽返回一个向量的大小，但 Kernel 并不使用。
     kernel_steps:
       - &names
-        - The kernel computes Z = alpha x A x X + beta x Y. Its A is the matrix, its X the vector, its Y the formula's added input, and its Z the output.
-        - Kernel 计算 Z = alpha x A x X + beta x Y，其中 A 为矩阵，X 为向量，Y 为公式中相加的输入，Z 为输出。
+        - The kernel computes Z = alpha * A * X + beta * Y. Its A is the matrix, its X the vector, its Y the formula's added input, and its Z the output.
+        - Kernel 计算 Z = alpha * A * X + beta * Y，其中 A 为矩阵，X 为向量，Y 为公式中相加的输入，Z 为输出。
       - - Each vector core takes whole tiles of the output. It scales X by alpha first, and adds up the K tiles in the output's type.
         - 每个 AIV 负责若干个完整的输出块：先把 X 乘以 alpha，各 K 切块的结果按输出类型累加。
     companions:
@@ -103,8 +103,6 @@ kernels:
       - *names
       - - A cube core pads the vector to 16 rows, stores each tile of the product and raises a flag; its two vector cores then apply alpha and beta.
         - AIC 把向量当作 16 行的矩阵参与计算，写出每块乘积后置同步标志，再由对应的两个 AIV 完成 alpha、beta 计算。
-      - - The epilogue's own types are all VectorLayout, and its `TileCopy` takes them in the order Y, product, Z.
-        - Epilogue 的各类型均为 VectorLayout，其 `TileCopy` 的参数顺序为 Y、乘积、Z。
     companions:
       - - TileMmad
         - TileMmad
@@ -133,7 +131,7 @@ recipes:
       - It always reads an added vector, so a plain product would need the output zeroed first.
       - 它总会读取相加的向量，纯矩阵乘还须先将输出清零。
     effort: 2
-    reason: [Computes alpha x matrix x vector + beta x Y in narrow tiles that fill the cores., 用窄切块计算 alpha x 矩阵 x 向量 + beta x Y，能用满各核。]
+    reason: [Computes alpha * matrix * vector + beta * Y in narrow tiles that fill the cores., 用窄切块计算 alpha * 矩阵 * 向量 + beta * Y，能用满各核。]
   - <<: *cube
     when: {shape.m: [1]}
     vector_operand: a
