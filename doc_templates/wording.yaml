@@ -2,6 +2,7 @@
 
 # Punctuation and small words
 colon: {en: ": ", zh: "："}
+comma: {en: ", ", zh: "、"}
 semicolon: {en: "; ", zh: "；"}
 open: {en: " (", zh: "（"}
 close: {en: ")", zh: "）"}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from itertools import starmap
 from typing import NamedTuple
 
 from catdesign.core.choice import Choice
@@ -24,7 +25,7 @@ def variant_label(index: int) -> str:
 def across_branches(design: Design, fact: Callable[[Branch], str | None]) -> Cell | None:
     """The values that a fact takes, each with its keys unless all branches share it."""
     values = keys_by_fact(design, lambda branch: filter(None, [fact(branch)]))
-    return joined([code(value), keys_remark(design, keys)] for value, keys in values.items()) or None
+    return joined(([code(value), keys_remark(design, keys)] for value, keys in values.items()), word("comma")) or None
 
 
 def kernels(design: Design) -> Cell | None:
@@ -160,10 +161,11 @@ def rejected_recipes(design: Design) -> list[Row]:
     for verdict in design.verdicts:
         if not verdict.chosen:
             losers.setdefault(verdict.reason, {}).setdefault(verdict.example, []).append(verdict.kernel)
-    return [
-        (joined([codes(names), word("open"), code(example), word("close")] for example, names in kernels.items()), why)
-        for why, kernels in losers.items()
-    ]
+
+    def named(example: str, kernels: list[str]) -> Cell:
+        return [codes(kernels), word("open"), code(example), word("close")]
+
+    return [(joined(starmap(named, kernels.items()), word("comma")), why) for why, kernels in losers.items()]
 
 
 def rivals(design: Design) -> list[Row]:

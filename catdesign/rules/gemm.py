@@ -35,7 +35,7 @@ _KINDS = {
     "sparse": Text("A product with a structured-sparse matrix", "结构化稀疏矩阵乘"),
 }
 _SUMMARY = Text(
-    "{kind} of {operands} operands on {soc}, with {out} output.", "{soc} 上的{kind}，输入为 {operands}，输出为 {out}。"
+    "{kind} on {soc}, with {operands} operands and {out} output.", "{soc} 上的{kind}，输入为 {operands}，输出为 {out}。"
 )
 _DEQUANTISED = Text("`a @ b` is the product of the dequantised operands.", "`a @ b` 表示反量化后的乘积。")
 _TWO_LAUNCHES = Text(

@@ -38,8 +38,7 @@ SECOND_LAUNCH = Text(
     "也可在本入口内全核同步后由 AIV 执行。",
 )
 _INCLUDE = Text(
-    "Include {headers} from `catlass/`, in this order. A block's own header in chapter 3 does not compile alone.",
-    "按顺序包含 `catlass/` 下的 {headers}。第 3 章所列的 Block 特化头文件不能单独包含。",
+    "Include, from `catlass/` and in this order: {headers}.", "按顺序包含 `catlass/` 下的头文件：{headers}。"
 )
 _BASIC_HEADERS = ("gemm/gemm_type.hpp", "layout/layout.hpp")
 _EPILOGUE_HEADERS = ("epilogue/block/block_epilogue.hpp", "epilogue/tile/tile_copy.hpp")

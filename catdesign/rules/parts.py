@@ -42,7 +42,7 @@ _DERIVED_L0 = Text(
     "仅用于校验和耗时估计：实际深度由 Block 在运行时推导。",
 )
 _RUN_TIME_SWIZZLE = Text("Passed in `Params`.", "通过 `Params` 传入。")
-_L0 = Text("Both operands' stages fit L0A and L0B.", "A、B 的各级缓冲放得进 L0A 和 L0B。")
+_L0 = Text("Both operands' stages fit L0A and L0B.", "A、B 的各级缓冲均不超过 L0A、L0B 的容量。")
 _AS_STORED = Text("As the operator receives it.", "与算子输入一致。")
 _AFTER_PROLOGUE = Text(
     "As the block finds it, after the vector cores have prepared it.", "经 AIV 预处理后 Block 实际读到的形式。"
@@ -157,8 +157,11 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield part("DispatchPolicy", choice.policy and choice.policy.name, policy_reason, str(choice.policy))
     on_cube, reason = plan.flow.engine == "cube", _tile_reason(pick, pinned_tile)
     yield Part("L1TileShape" if on_cube else "UBTileShape", _tile_text(plan.l1, choice), None, reason)
+    component = subject.catalog.find(kernel.name, arch=subject.arch)
+    fields = {name for name, _ in component.fields} if component else set()
     if on_cube:
-        yield Part("L0TileShape", _tile_text(plan.l0, choice), None, _DERIVED_L0 if plan.flow.run_time_tiles else _L0)
+        is_derived = plan.flow.run_time_tiles and "l0TileShape" not in fields
+        yield Part("L0TileShape", _tile_text(plan.l0, choice), None, _DERIVED_L0 if is_derived else _L0)
     yield from _operand_types(plan, choice, kernel)
     is_output = not (_has_own_epilogue(plan) or plan.second_pass or kernel.accumulates_in_workspace)
     reason = _Y_IS_OUTPUT if not on_cube else _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
@@ -177,7 +180,7 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
     yield from option.fusion.parts(choice, subject.catalog)
     reason = _OWN_ORDERS.get(choice.scheduler, _SCHEDULER)
     yield part("BlockScheduler", choice.scheduler, reason, choice.scheduler_spelling)
-    if choice.swizzle and (choice.scheduler or "").startswith("Dynamic"):
+    if choice.swizzle and "swizzleOffset" in fields:
         yield Part("Swizzle", "swizzleOffset={}, swizzleDirection={}".format(*choice.swizzle), None, _RUN_TIME_SWIZZLE)
     if choice.splitk:
         yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)

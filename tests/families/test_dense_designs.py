@@ -6,7 +6,7 @@ from copy import copy
 import pytest
 
 from catdesign.core.geometry import Span
-from tests.families.quantised_requests import A2, A950, BIAS, designed, document, linted, refused
+from tests.families.quantised_requests import A2, A950, BIAS, W8A8, designed, document, linted, refused
 from tests.rules.support import catalog
 
 X = "inputs.x.shape=MN inputs.x.dtype=fp16"
@@ -132,3 +132,20 @@ def test_an_example_that_the_tree_lacks_is_said_to_be_missing():
     bare.examples, bare.examples_using = {}, lambda kernel: []
     assert any("has no `examples/" in text.en for text in designed(A2, bare).assumptions)
     assert not any("has no `examples/" in text.en for text in designed(A2).assumptions)
+
+
+def test_run_time_tiles_are_described_by_what_the_kernel_takes():
+    derived, passed = designed(f"{A2} pin.kernel=DynamicCommonMatmul"), designed(f"{A2} {W8A8} pin.example=103")
+    assert "works out its own" in part(derived, "L0TileShape").reason.en
+    assert "works out its own" not in part(passed, "L0TileShape").reason.en
+    assert "Swizzle" not in {each.role for each in passed.branches[0].parts}
+
+
+@pytest.mark.parametrize(
+    ("words", "sweeps", "mean"),
+    [("formula=softmax(a@b)", False, False), ("formula=rmsnorm(a@b) shape.n=1..", True, True)],
+)
+def test_a_second_pass_explains_only_what_it_does(words, sweeps, mean):
+    (contract,) = designed(f"{A2} {words}").branches[0].contracts
+    said = " ".join(text.en for text in contract.differences)
+    assert ("sweeps" in said, "divides by" in said) == (sweeps, mean)

@@ -57,6 +57,10 @@ TILE = (
         "Tile 会覆盖其输入 Buffer，且没有其他临时空间，因此不得调用需要申请临时空间的高阶 API。",
     ),
     BARRIERS,
+    Text(
+        "Assemble `BlockEpilogue` as the reference example does, with this tile in place of the example's.",
+        "`BlockEpilogue` 的组装方式同参考样例，只把其中的计算 Tile 换成它。",
+    ),
 )
 CAST = Text(
     "Change the rounding mode of its one `Cast` ({place}) from `CAST_NONE` to `CAST_RINT`. Nothing else differs.",
@@ -165,7 +169,9 @@ KERNEL_GROUPS = Text(
     "每处理一个分组，M x N 的输入随输出偏移，长度为 M 的输入随 per-token scale 偏移。",
 )
 KERNEL_KEEPS = Text(
-    "The schedule, the workspace and the cross-core flags stay as they are.", "调度、Workspace 和核间同步标志均不变。"
+    "The template parameters, the schedule, the workspace and the cross-core flags stay as they are. Instantiate it "
+    "wherever this document names `{kernel}`.",
+    "模板参数、调度、Workspace 和核间同步标志均不变。本文中出现 `{kernel}` 之处均改用它实例化。",
 )
 
 SECOND_LAUNCH = Text(
@@ -185,12 +191,15 @@ SECOND_CONV = Text(
     "输出的每个 C1 平面分给一个 AIV，按 {chunk} 个元素分段处理。逐通道的输入取该平面的 C0 个值，重复填满一段。"
     "超出 Cout 的通道写零。",
 )
+SECOND_MEAN = Text(
+    "The `Muls` after a `ReduceSum` divides by the length of the whole row.",
+    "`ReduceSum` 之后的 `Muls` 即除以整行的长度。",
+)
 SECOND_SWEEPS = Text(
-    "A reduction covers the whole row; the `Muls` after a `ReduceSum` divides by its length. A row longer than {chunk} "
-    "takes {sweeps} sweeps: each reloads the chunks, repeats the earlier instructions with the finished reductions, "
-    "and accumulates the next one. The last sweep writes the output.",
-    "归约针对整行，`ReduceSum` 之后的 `Muls` 即除以行长。"
-    "行长超过 {chunk} 时需扫描 {sweeps} 遍：每遍重新搬入各段，用已完成的归约结果重做之前的指令，"
+    "A reduction covers the whole row, so a row longer than {chunk} takes {sweeps} sweeps: each reloads the chunks, "
+    "repeats the earlier instructions with the finished reductions, and accumulates the next one. The last sweep "
+    "writes the output.",
+    "归约针对整行，行长超过 {chunk} 时需扫描 {sweeps} 遍：每遍重新搬入各段，用已完成的归约结果重做之前的指令，"
     "并累计下一个归约；最后一遍写出结果。",
 )
 SECOND_HALVES = Text(

@@ -145,7 +145,9 @@ def for_kernel(problem: Problem, choice: Choice, fused: Node, catalog: "Catalog"
         inputs = ", ".join(f"`{name}`" for name in fused.input_names)
         texts = [words.KERNEL_INPUTS.fill(inputs=inputs), *[words.KERNEL_GROUPS] * (problem.group is not None)]
     name, header = f"{choice.kernel}Fused", stock.header if stock else ""
-    return _contract("kernel", name, f"out = {problem.formula}", header, [*texts, words.KERNEL_KEEPS])
+    return _contract(
+        "kernel", name, f"out = {problem.formula}", header, [*texts, words.KERNEL_KEEPS.fill(kernel=choice.kernel)]
+    )
 
 
 def for_second_launch(problem: Problem, choice: Choice, formula: Node, op_name: str, catalog: "Catalog") -> Contract:
@@ -173,10 +175,12 @@ def for_second_launch(problem: Problem, choice: Choice, formula: Node, op_name: 
     chunk = _LONGEST_CHUNK
     while ub.total(slots(chunk)) > ub.capacity(problem) and chunk > 8:
         chunk //= 2
+    may_be_longer = bool(reductions) and not 0 < (problem.dims["n"].high or 0) <= chunk
     texts = [
         words.SECOND_LAUNCH.fill(kernel=choice.kernel, dtype=between.cpp),
         (words.SECOND_CONV if problem.conv else words.SECOND_ROWS).fill(chunk=chunk),
-        *[words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)] * bool(reductions),
+        *[words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)] * may_be_longer,
+        *[words.SECOND_MEAN] * any(step.op == "row_mean" for step in steps),
         *[words.SECOND_HALVES] * any(node.op == "swiglu" for node in formula.walk()),
         *[words.SECOND_GROUPS] * (problem.group is not None and problem.group.axis == "m"),
         words.BARRIERS,

@@ -22,7 +22,7 @@ _NEW_TILE = Text(
 )
 _NO_BF16_CAST = Text(
     "The stock block casts with CAST_NONE, which has no fp32 to bf16 form on A2, and a tile cannot change that cast.",
-    "现成的 Block 固定使用 CAST_NONE，而 A2 上 fp32 转 bf16 不支持该模式，Tile 也改不了这次 Cast。",
+    "现成的 Block 固定使用 CAST_NONE，而 A2 上 fp32 转 bf16 不支持该模式；该 Cast 在 Block 内，Tile 无法替换。",
 )
 _NO_BF16_ARITHMETIC = Text(
     "The stock block would compute in bf16, and A2's vector unit has no bf16 arithmetic.",
@@ -34,7 +34,7 @@ _NO_BROADCAST = Text(
 )
 _BEYOND_A_TILE = Text(
     "A tile gets no run-time scalar, no scratch buffer and at most one further matrix, of the output's type.",
-    "Tile 拿不到运行时标量和额外的临时 Buffer，且至多多读一个与输出同类型的矩阵。",
+    "Tile 无法获取运行时标量和额外的临时 Buffer，且最多再读一个与输出同类型的矩阵。",
 )
 _HALF_PRODUCT = Text(
     "The product is rounded to fp16 before the epilogue, which also computes in fp16: every intermediate must stay "

@@ -65,16 +65,10 @@ kernels:
           - The block's mirroring of a diagonal tile assigns tensor views and moves no data (inferred from the source). Fill both triangles, as the example does, or at least the tiles on the diagonal.
           - Block 对对角块的镜像只是给张量视图赋值，并不搬运数据（由源码推断）。请像样例那样填满两个三角，至少要填满对角线上的基本块。
     arguments:
-      - - SymmMatmulSide
-        - right_side
-        - [A template argument; 0 is LEFT and 1 is RIGHT., 模板参数：0 为 LEFT，1 为 RIGHT。]
-      - - SymmMatmulFillMode
-        - upper
-        - [A template argument; 0 is LOWER and 1 is UPPER., 模板参数：0 为 LOWER，1 为 UPPER。]
       - [symmTiles, k_tiles, [Tiles along one edge of the symmetric matrix., 对称矩阵每条边上的基本块数。]]
     kernel_steps:
-      - - "The block takes two `PackedTileCopyTla`: the first has the symmetric operand in its own layout, the second in the transposed one. `layoutSymP` and `layoutSymQ` are those two views of one buffer."
-        - Block 需要两个 `PackedTileCopyTla`：第一个使用对称矩阵自身的布局，第二个使用其转置布局；`layoutSymP` 和 `layoutSymQ` 即同一块内存的这两种视图。
+      - - "`layoutSymP` is the symmetric operand's own layout, and `layoutSymQ` the transposed view of the same buffer."
+        - "`layoutSymP` 是对称矩阵自身的 Layout，`layoutSymQ` 是同一块内存的转置视图。"
       - - "`ptrA` is always the left matrix and `ptrB` the right. The constructor of `Params` takes the symmetric layouts after `ptrA` on either side."
         - "`ptrA` 始终是左矩阵，`ptrB` 始终是右矩阵；无论对称矩阵在哪一侧，`Params` 的构造函数都把它的 Layout 放在 `ptrA` 之后。"
   Trmm:
@@ -141,8 +135,8 @@ kernels:
       - [problemShape.b, 1, [The kernel has no batches., 该 Kernel 不支持 Batch。]]
       - [schedulerParams.aicoreNum, cores, [The cube core count., AIC 核数。]]
     kernel_steps:
-      - - Declare `ProblemShape` yourself, as a structure of four uint32_t named m, n, k and b. The scheduler takes it and both tiles as template arguments.
-        - "`ProblemShape` 须自行定义，是含 m、n、k、b 四个 uint32_t 成员的结构体；调度器以它和两级切块为模板参数。"
+      - - Declare `ProblemShape` yourself, as a structure of four uint32_t named m, n, k and b.
+        - "`ProblemShape` 须自行定义，是含 m、n、k、b 四个 uint32_t 成员的结构体。"
       - - Build B's layout for K/2 rows and N columns. Pass the index as `indexGmAddr`; `biasGmAddr` is never read.
         - B 的 Layout 按 K/2 行、N 列构造。索引通过 `indexGmAddr` 传入；`biasGmAddr` 不会被读取。
 
