@@ -163,6 +163,8 @@ _SUM_ORDER = Finding(
 def _recipe_options(
     problem: Problem, recipe: Recipe, request: Request, catalog: Catalog
 ) -> Iterator[Option | Rejection]:
+    if recipe.former_copy and not catalog.find(recipe.tile_copy or "") and catalog.find(recipe.former_copy):
+        recipe = recipe._replace(tile_copy=recipe.former_copy)
     missing, component = _missing_part(recipe, catalog), catalog.find(recipe.policy.name, arch=recipe.arch)
     if missing or component is None:
         yield from [Rejection(recipe, Stage.PARTS, missing)] if missing else []

@@ -21,6 +21,7 @@ _COSTS = {
     "out.scale.per": 3,
     "group.axis": 6,
 }
+_FP8 = (DType.FP8_E4M3, DType.FP8_E5M2)
 ROLES = ("a", "b", "out")
 
 
@@ -55,8 +56,14 @@ class Mismatch(NamedTuple):
         return f"{self.role}.{self.aspect}"
 
 
+def _cost(mismatch: Mismatch) -> int:
+    """One 8-bit float for another is a smaller change than any other of type."""
+    is_like = mismatch.given in _FP8 and any(each in _FP8 for each in mismatch.accepted)
+    return 2 if is_like else _COSTS.get(mismatch.answer, 1)
+
+
 def distance(mismatches: list[Mismatch]) -> int:
-    return sum(_COSTS.get(mismatch.answer, 1) for mismatch in mismatches)
+    return sum(map(_cost, mismatches))
 
 
 class Form(NamedTuple):

@@ -130,6 +130,7 @@ class Recipe(NamedTuple):
     scheduler: str | None = None
     swizzle: Swizzle | None = None  # None: offset 3, and direction 0 when M > N
     tile_copy: str | None = None
+    former_copy: str | None = None  # its name in earlier releases
     epilogue: Named | None = None
     relu_copy: str | None = None
     dtype_c: Literal["out", "accumulator"] | DType = "out"

@@ -210,3 +210,40 @@ def test_an_old_release_designs_what_it_has_and_refuses_the_rest(catlass_git):
     assert designed(f"{A2} {W8A8}", old).branches[0].choice.kernel == "QuantMatmulMultiStageWorkspace"
     with pytest.raises(Refusal, match="no `W4A8Matmul`"):
         designed(QUANTISED["32"], old)
+
+
+@pytest.mark.parametrize(
+    ("operands", "scales", "inputs"),
+    [
+        (f"{A950} a=fp8_e4m3,row b=fp8_e4m3,col", {"a": "token", "b": "channel"}, {"sa": "M", "sb": "N"}),
+        (f"{A950} a=fp8_e4m3,row b=fp8_e4m3,col", {"b": "tensor"}, {"sb": "scalar"}),
+        (f"{A2} b=int8,col", {"b": "channel"}, {"sb": "N"}),
+    ],
+)
+def test_scales_without_a_kernel_are_offered_as_inputs_and_that_works(operands, scales, inputs):
+    scaled = " ".join(f"{role}.scale.per={per} {role}.scale.dtype=fp32" for role, per in scales.items())
+    fix, formula = refused(f"{operands} {scaled}").fix.en, " * ".join(("a @ b", *inputs))
+    assert f"`{formula}`" in fix
+    assert all(f"`inputs.{name}.shape: {shape}`" in fix for name, shape in inputs.items())
+    given = " ".join(f"inputs.{name}.shape={shape} inputs.{name}.dtype=fp32" for name, shape in inputs.items())
+    assert designed(f"{operands} formula={formula.replace(' ', '')} {given}").branches[0].trial.matches
+
+
+@pytest.mark.parametrize("b", ["int8,col,group,fp16,128", "int8,col,channel,fp16 b.scale.zero_point=add"])
+def test_scales_that_do_not_commute_with_the_sum_are_not_offered_as_inputs(b):
+    assert "inputs." not in refused(f"{A2} b={b}").fix.en
+
+
+def test_dequantising_in_the_formula_is_pointed_to_the_scales():
+    words = f"{A2} a=int8,row b=int8,col formula=a@b*s inputs.s.shape=N inputs.s.dtype=fp32"
+    assert "`a.scale` and `b.scale`" in refused(words).fix.en
+
+
+def test_a_refusal_does_not_explain_a_kernel_for_other_types():
+    assert "`FP8Matmul`" in refused(f"{A2} a=fp8_e5m2,row b=fp8_e5m2,col").fix.en
+    assert refused(f"{A950} b=int8,col,tensor,fp16").code == "arch-mismatch"
+
+
+def test_a_copy_is_found_under_its_former_name(catlass_git):
+    made = designed(QUANTISED["30"], load_catalog(catlass_git, "v1.2.0"))
+    assert made.branches[0].choice.tile_copy == "TileCopyWithProligue"

@@ -125,12 +125,21 @@ kernels:
     workspace_note:
       - Two tiles of C for each core, and each padded operand rounded up to whole L1 tiles. GetWorkspaceSize leaves the padded copies out.
       - 每核两个基本块的 C，以及需要 Padding 的输入按 L1 切块补齐后的副本；GetWorkspaceSize 不含后者。
+    kernel_steps:
+      - *rotate
+      - *two_scales
+      - &scale_rows
+        - The scales' layouts are row-major matrices of one row, 1 x N and 1 x M, made with `MakeLayoutFromTag`.
+        - 两个 scale 的 Layout 是只有一行的行优先矩阵（1 x N 和 1 x M），用 `MakeLayoutFromTag` 构造。
+      - - "`ptrWA` and `layoutWA` are what the block reads: A itself, or for a padded A a part of the workspace after the tiles of C, laid out as `GetPaddingLayout` in the example does for the L1 tile. B alike."
+        - "`ptrWA`、`layoutWA` 是 Block 实际读取的数据：不做 Padding 时即 A 本身；否则取 Workspace 中 C 基本块之后的一段，Layout 按样例中的 `GetPaddingLayout` 以 L1 切块构造。B 同理。"
   QuantMatmulFullLoadATla:
     <<: *w8a8
     call: tla_full_load
     block: BlockMmadTla
     schedulers: [GemmIdentityBlockSwizzleL1FullLoad, GemmIdentityBlockSwizzle]
     epilogues: *tla_dequant
+    kernel_steps: [*rotate, *two_scales, *scale_rows]
   QuantMultiCoreSplitkMatmulTla:
     <<: *w8a8
     call: tla
@@ -160,6 +169,7 @@ kernels:
       - - The cube cores store partial sums. The vector cores add them up after a barrier, and apply the scales after a second one.
         - AIC 写出部分和；AIV 全核同步后完成归约，再次同步后做反量化。
       - *two_scales
+      - *scale_rows
   DynamicW8A8MatmulPerTokenPerChannelDequant:
     <<: *w8a8
     call: dynamic_callbacks
@@ -167,6 +177,11 @@ kernels:
     host_steps:
       - - Pass this key's L1 and L0 tiles in the tiling data. The block's two tile parameters are `void`.
         - 通过 Tiling 数据传入本分支的 L1 和 L0 切块；Block 的两个切块模板参数为 `void`。
+    kernel_steps:
+      - *rotate
+      - *two_scales
+      - - The entry creates the `Arch::Resource`, and passes it to the kernel after `Params`.
+        - 由入口函数创建 `Arch::Resource`，并在 `Params` 之后传给 Kernel。
   W8A16Matmul: &widened_b
     call: prologue
     schedulers: *identity
@@ -257,6 +272,8 @@ kernels:
     kernel_steps:
       - - Set `mScalar` and `nScalar` to 2 and `splitkLength` to 1024. A task is then 2 x 2 tiles, so there are fewer tasks than the load figures count.
         - 把 `mScalar`、`nScalar` 设为 2，`splitkLength` 设为 1024。每个任务为 2 x 2 个基本块，因此实际任务数少于负载统计中的数量。
+      - - Cut `ptrWA`, `ptrWB` and `ptrWC` from the workspace, with 1 MiB, 2 MiB and 512 KiB for each core.
+        - 从 Workspace 依次切出 `ptrWA`、`ptrWB`、`ptrWC`，每核分别占 1 MiB、2 MiB 和 512 KiB。
       - - The vector cores widen each slice of K into the workspace, the cube sums the slices there in fp32, and the vector cores cast the sums to fp16.
         - AIV 把每个 K 分片转换后写入 Workspace，AIC 在其中以 fp32 累加，最后由 AIV 转为 fp16 写出。
   W4A4MatmulPerTokenPerChannelDequant:
@@ -303,6 +320,8 @@ kernels:
       - - Give the epilogue the L1 tile's M and N, the `QuantMode` of `a_scale` (x1; DEFAULT if there is none) and of `b_scale` (x2), the bias's type, and whether there is a bias.
         - 给 Epilogue 传入 L1 切块的 M 和 N、`a_scale`（x1，没有时为 DEFAULT）与 `b_scale`（x2）的 `QuantMode`、Bias 的类型，以及是否带 Bias。
     kernel_steps:
+      - - "`ProblemShape` is a struct of the project's own with `uint32_t` members `m`, `n` and `k`. `GemmCoord` does not fit: it has functions of those names."
+        - "`ProblemShape` 须自行定义，是含 `uint32_t` 成员 `m`、`n`、`k` 的结构体；`GemmCoord` 的同名成员是函数，不能使用。"
       - - A cube core stores each int32 tile straight into the UB of its two vector cores, half the rows each.
         - AIC 把每个 int32 基本块直接写入对应两个 AIV 的 UB，各一半的行。
       - &x2_first

@@ -73,6 +73,7 @@ recipes:
     settings: [{ENABLE_UNIT_FLAG: 1}]
     scheduler: GemmIdentityBlockSwizzle
     tile_copy: TileCopyWithPrologue
+    former_copy: TileCopyWithProligue
     retile: false
     forms: [[fp16 | row col, int8 | row col | tensor none fp16 zero_point, fp16]]
     reason:
@@ -83,6 +84,7 @@ recipes:
     kernel: W4A8Matmul
     settings: [{ENABLE_UNIT_FLAG: 0}]
     tile_copy: TileCopyWithPrologueDeqPerTensor
+    former_copy: null
     forms: [[int8 | row col | none tensor fp32 fp16, int4 | row col | tensor none fp32 fp16, fp16]]
     reason:
       - The one kernel for int8 activations with int4 weights; the vector cores widen B, and FixPipe applies the scale.
