@@ -61,6 +61,7 @@ def test_tensors_have_their_stored_shapes(words, expected):
         (f"{A2} {BY_M} a.ld=2048", "group-layout", "shape"),
         (f"{GROUPED['10']} shape.k=1000", "group-layout", "shape"),
         (f"{GROUPED['47']} b.layout=col", "group-layout", "b.layout"),
+        (f"{GROUPED['48']} b.layout=zN", "group-layout", "b.layout"),
         (f"{GROUPED['74']} shape.k=1040", "group-layout", "shape"),
         (f"{A2} {FREE} group.count=257", "group-layout", "group.count"),
         (f"{GROUPED['16']} group.count=33 pin.example=16", "group-layout", "group.count"),
@@ -94,9 +95,27 @@ def test_the_neighbours_of_those_refusals_need_no_new_code(words, kernel):
     assert not error_codes(linted(document(made)))
 
 
-@pytest.mark.parametrize(("number", "code"), [("11", "k-zero"), ("48", "weight-scale-granularity")])
-def test_what_only_the_caller_can_ensure_is_a_warning(number, code):
-    assert [(finding.code, finding.severity) for finding in designed(GROUPED[number]).findings] == [(code, "warning")]
+@pytest.mark.parametrize(
+    ("number", "codes"),
+    [("11", ["k-zero"]), ("47", ["group-list"]), ("48", ["group-list", "weight-scale-granularity"])],
+)
+def test_what_depends_on_the_data_is_a_warning(number, codes):
+    findings = designed(GROUPED[number]).findings
+    assert [(finding.code, finding.severity) for finding in findings] == [(code, "warning") for code in codes]
+
+
+@pytest.mark.parametrize(("number", "must_drop"), [("47", True), ("48", True), ("60", False)])
+def test_the_entry_drops_trailing_empty_groups_where_the_scheduler_needs_it(number, must_drop):
+    assert any("lower `problemCount`" in step.en for step in designed(GROUPED[number]).kernel_steps) == must_drop
+
+
+def test_example_80_is_budgeted_for_the_tiles_that_it_picks():
+    used = {budget.buffer: budget.used for budget in designed(GROUPED["80"]).branches[0].budgets}
+    assert (used["L1"], used["L0A"]) == (524288, 65536)
+
+
+def test_free_groups_with_alpha_and_beta_need_few_enough_event_ids():
+    assert refused(f"{GROUPED['16']} pin.example=16 pin.l1=32x32x256 pin.l0=32x32x64").code == "event-ids"
 
 
 def test_the_wrong_convention_is_reported_and_goes_wrong_in_the_simulator():

@@ -35,7 +35,7 @@ GROUP_LIST = Hazard(
     wrong_when="The list holds each group's size where the kernel reads running totals (examples 02, 05, 07, 10, 11, "
     "47, 48, 60 and 80), or the reverse (55 and 74). Or its element type is not the kernel's template argument.",
     result="Sizes read as totals underflow to about 2^32 rows; totals read as sizes run past the end. One group works "
-    "either way.",
+    "either way. Examples 47 and 48 can also write past the last group when that one is empty.",
     fix="Convert the list before the launch. Rows after the last group are never written, whatever the convention.",
     evidence="gemm/kernel/grouped_matmul_slice_m.hpp:137, gemm/kernel/grouped_mx_matmul_slice_m_tla.hpp:175",
     applies=lambda subject: subject.problem.group and subject.problem.group.list,
@@ -44,8 +44,9 @@ GROUP_LAYOUT = Hazard(
     "group-layout",
     "The step from one group to the next assumes a layout",
     wrong_when="Slice-M on Atlas A2 has an A that is not row-major; slice-K has anything but column-major A and "
-    "row-major B; NZ weights are not whole fractals; a matrix has a row stride; example 47 has transposed weights; or "
-    "there are more free groups than the kernel's arrays hold (256, and 32 for KernelGroupGemm).",
+    "row-major B; NZ weights are not whole fractals; a matrix has a row stride; example 47 has transposed weights; "
+    "example 48 has zN weights; or there are more free groups than the kernel's arrays hold (256, and 32 for "
+    "KernelGroupGemm).",
     result="Every group after the first reads the wrong data, so a test with one group passes. An int8 zN expert of "
     "1000 x 1000 takes 1032192 bytes, and the kernel steps by 1000000.",
     fix="Store the operands as the kernel expects, and pad K and N of NZ weights offline.",

@@ -15,6 +15,10 @@ policies:
     block: BlockMmadTla
     asynchronous: true
     flow: {preload: true}
+    # It divides each buffer evenly, whatever tile is declared; these are the largest edges that its kernel picks.
+    budgets:
+      L1: [l1a_stages * 256 * 256 * cube_a_bits / 8, l1b_stages * 256 * 256 * cube_b_bits / 8]
+      L0A: [l0a_stages * 256 * k0 * cube_a_bits / 8]
     reason:
       - Issues loads ahead of the cube, takes its tile at run time, and stores into UB.
       - 提前发射搬运指令，切块在运行时给出，结果直接写入 UB。
@@ -92,8 +96,8 @@ kernels:
       - - Set `WORKSPACE_STAGES` to 2. A cube core stores tiles to its two workspace slots in turn, and its vector cores scale them.
         - 把 `WORKSPACE_STAGES` 设为 2。AIC 轮流写入自己的两个 Workspace 槽位，由对应的 AIV 完成反量化。
       - &two_scales
-        - Pass `b_scale` as `ptrScale` and `a_scale` as the per-token scale. `layoutScale`, where there is one, covers one group's N.
-        - 把 `b_scale` 传给 `ptrScale`，`a_scale` 作为 per-token scale 传入；若有 `layoutScale`，其长度为单组的 N。
+        - Pass `b_scale` as `ptrScale` and `a_scale` as `ptrPerTokenScale`. `layoutScale` covers one group's N.
+        - 把 `b_scale` 传给 `ptrScale`，`a_scale` 传给 `ptrPerTokenScale`；`layoutScale` 的长度为单组的 N。
   GroupedMatmulSliceMPerTokenDequant:
     <<: *slice_m_w8a8
     call: callback
@@ -162,6 +166,9 @@ kernels:
         - 对 `group_shapes` 的每一行做上述校验，并按最大的 M、N、K 选择 TilingKey；K = 0 的分组会写出脏数据。
       - - Put an array of G `GemmCoord` and one of G layouts for each of A, B and C in global memory, each padded to 8 bytes. `Params` takes their addresses.
         - 在 GM 中准备 G 个 `GemmCoord` 的数组，以及 A、B、C 各 G 个 Layout 的数组，每个数组按 8 字节补齐；`Params` 接收其地址。
+      - &arrays_in_tiling
+        - Host tiling can write only the tiling data, so append the arrays to it and raise the operator's limit on its size. The entry passes addresses inside `tiling`.
+        - Host Tiling 只能写 Tiling 数据，因此把这些数组追加在其后，并相应调大算子的 Tiling 数据上限；入口函数传入 `tiling` 内部的地址。
   KernelGroupGemm:
     like: KernelGemm
     flow: {shape_lists: true}
@@ -179,10 +186,18 @@ kernels:
         about: group.count
         rule: [The kernel's arrays hold 32 groups; CanImplement does not check., Kernel 的数组最多容纳 32 组，CanImplement 不做检查。]
         fix: [Split the call., 请拆分为多次调用。]
+      - code: event-ids
+        holds: l0c_size / (4 * m1 * n1) <= 8
+        about: l1
+        rule:
+          - The kernel takes an event id for each tile that L0C could hold; there are 8.
+          - L0C 每能容纳一个基本块，Kernel 就占用一个 event id，而硬件只有 8 个。
+        fix: [Make the tile's M x N at least 4096., 切块的 M x N 请不小于 4096。]
     host_steps:
       - *shape_arrays
       - - Put arrays of G entries in global memory, each padded to 8 bytes, for the `GemmCoord`, alpha and beta (float), and the layouts of A, B, their padded copies and C.
         - 在 GM 中准备长度为 G 的数组并按 8 字节补齐：`GemmCoord`、alpha、beta（float），以及 A、B、两者的补齐副本和 C 的 Layout。
+      - *arrays_in_tiling
     kernel_steps:
       - - Both operands are copied, aligned or not, one group at a time. A cube core then stores each tile to the workspace, and its two vector cores share it.
         - 无论是否对齐，A、B 都会逐组拷贝；随后 AIC 把每个基本块写入 Workspace，由对应的两个 AIV 分担。
@@ -201,8 +216,8 @@ kernels:
     kernel_steps:
       - *list_type
       - *rows_left
-      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256. The figures for L1, load and time are those of the declared tile.
-        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256；L1 占用、负载和耗时均按声明的切块计算。
+      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256. The figures for load and time are those of the declared tile.
+        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256；负载和耗时均按声明的切块计算。
     requires:
       - *packed
       - *whole_fractals
@@ -230,7 +245,17 @@ kernels:
         holds: groups * max(k, n) < 4294967296
         domain: true
         rule: [G x K and G x N are formed in 32 bits., G x K 和 G x N 用 32 位整数计算。]
+    cautions:
+      - &empty_last_group
+        code: group-list
+        answers: [group.list]
+        rule:
+          - If the last group is empty, the scheduler can split the previous group's tail again, and the kernel then writes rows past the last group. The entry must drop trailing empty groups (chapter 9). Test with the last group empty.
+          - 最后一组为空时，调度器可能再次切分上一组的尾轮，Kernel 会写到最后一组之后的行。入口函数必须去掉末尾的空分组（见第 9 章）；测试须覆盖最后一组为空的情形。
     kernel_steps:
+      - &drop_empty_groups
+        - Before building `Params`, read `group_list` from its end and lower `problemCount` until the last group has rows. Return if none has.
+        - 构造 `Params` 之前，从末尾读取 `group_list` 并减小 `problemCount`，直到最后一组非空；全部为空则直接返回。
       - *list_type
       - *rows_left
       - &grouped_aswt
@@ -250,13 +275,20 @@ kernels:
         rule:
           - FixPipe takes one float, or for each column the bits of an fp32 scale in a uint64.
           - FixPipe 只接受一个 float，或每列一个装有 fp32 位模式的 uint64。
+      - code: group-layout
+        answers: [b.layout]
+        rule:
+          - Its scheduler cuts the last tiles at any column, and a zN weight can be read only from the start of a fractal.
+          - 其调度器会在任意列处切分尾轮的基本块，而 zN 权重只能从分形的起点读取。
     cautions:
+      - *empty_last_group
       - code: weight-scale-granularity
         answers: [b.scale.per]
         rule:
           - This kernel applies the same scales to every group. If each group has its own, use fp32 channel scales with a per-token scale on A; that may be all ones.
           - 该 Kernel 对所有分组使用同一份 scale。若各组的 scale 不同，请改用 fp32 的 per-channel scale，并给 A 加上 per-token scale（可以全为 1）。
     kernel_steps:
+      - *drop_empty_groups
       - *list_type
       - *rows_left
       - *grouped_aswt

@@ -161,11 +161,11 @@ recipes:
     policy: MmadDequant
     tile_copy: PackedTileCopyTla<PER_TENSOR>
     epilogue: null
-    forms: [[int8 | row | none tensor fp32, int8 | row col zN nZ | tensor fp32, fp16 bf16]]
+    forms: [[int8 | row | none tensor fp32, int8 | row col nZ | tensor fp32, fp16 bf16]]
     reason: ["FixPipe applies the scale as it stores, so no vector core is needed.", scale 由 FixPipe 在写出时随路相乘，不需要 AIV。]
   - <<: *at_store
     tile_copy: PackedTileCopyTla<PER_CHANNEL>
-    forms: [[int8, int8 | row col zN nZ | channel uint64, fp16 bf16]]
+    forms: [[int8, int8 | row col nZ | channel uint64, fp16 bf16]]
   - &mx
     <<: *slice_m_950
     example: 55_ascend950_mx_grouped_matmul_slice_m
