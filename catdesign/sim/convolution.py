@@ -51,6 +51,7 @@ class Job(NamedTuple):
     inputs: tuple[Input, ...] = ()
     bias: str | None = None  # the input that the cube adds
     second_pass: Node | None = None
+    store_relu: bool = False
 
 
 def output_sizes(conv: Conv, image: tuple[int, ...]) -> tuple[int, ...]:
@@ -155,6 +156,7 @@ def _run(job: Job, tiling: Tiling, buffers: Buffers, image: Array, weights: Arra
     for plane, positions, first in product(range(depth), _tiles(tiling, height, width), range(0, cout, tiling.cout)):
         channels = slice(first, first + tiling.cout)
         out[plane, positions, channels] = core.tile(image, weights[..., channels, :], bias[channels], plane, positions)
+    out = np.maximum(out, 0) if job.store_relu else out
     return rounded(out.reshape(-1, cout)[:, : job.cout], job.out)
 
 

@@ -188,3 +188,11 @@ def test_the_online_softmax_gives_the_formula_however_the_keys_are_cut(dtype, ho
 )
 def test_what_the_rules_refuse_goes_wrong_in_the_simulator(sizes, how):
     assert not execute(sizes, DType.BF16, how, BATCH).matches
+
+
+@pytest.mark.parametrize(
+    ("settings", "used"), [("soc=910B3", 196608), ("soc=Ascend950 attention.page=256", 7 * 32768 + 1792 + 8192)]
+)
+def test_ub_is_counted_up_to_the_end_of_the_mask(settings, used):
+    budgets = designed(ATTENTION, settings, "attention.mask=causal").branches[0].budgets
+    assert [budget.used for budget in budgets if budget.buffer == "UB"] == [used]

@@ -101,7 +101,8 @@ def test_a_pinned_swizzle_is_honoured():
         (f"{CONV2D} conv.pad=3", "conv-fit", "conv.pad", "beforehand"),
         (f"{CONV2D} conv.stride=64", "conv-fit", "conv.stride", "63"),
         (f"{CONV2D} conv.pad=0 shape.h=2", "conv-fit", "shape.h", "cover"),
-        (f"{CONV2D} formula=relu(conv(a,b)) max_extension=port", "max-extension", "max_extension", "second_op"),
+        (f"{CONV2D} formula=silu(conv(a,b)) max_extension=port", "max-extension", "max_extension", "second_op"),
+        (f"{CONV2D} formula=relu(conv(a,b)) max_extension=none", "max-extension", "max_extension", "tile"),
         (f"{CONV2D} formula=softmax(conv(a,b))", "row-reduction", "formula", "two operators"),
         (f"{CONV2D} pin.l1=128x128x128", "not-implemented", "pin.l1", "Remove"),
         (f"{CONV3D} soc=950", "arch-mismatch", "soc", "AtlasA2"),
@@ -168,3 +169,18 @@ def test_a_tile_that_does_not_fit_overruns_in_the_simulator(buffer, tiling, chan
     trial = run(tiling, **changes)
     assert not trial.matches
     assert f"access to {buffer} " in trial.notes[0].en
+
+
+@pytest.mark.parametrize(
+    ("answers", "extension", "copy"),
+    [
+        (f"{CONV2D} soc=Ascend950", "none", "PackedTileCopyTla"),
+        (CONV2D, "tile", "ConvReluTileCopy"),
+        (CONV3D, "second_op", None),
+    ],
+)
+def test_relu_is_applied_at_the_store_where_the_copy_honours_its_flag(answers, extension, copy):
+    made = designed(answers, "formula=max(conv(a,b),0)")
+    [branch] = made.branches
+    assert (made.extension, branch.choice.tile_copy, branch.trial.matches) == (extension, copy, True)
+    assert not linted(document(made))

@@ -173,6 +173,8 @@ kernels:
       L0A: [2 * 128 * 128 * 2]
       L0B: [2 * 128 * 128 * 2]
       L0C: [4 * 128 * 128 * 4]
+      # At the epilogues' fixed offsets: S, P, P V, O, the rows' statistics, the mask
+      UB: [2 * 32768, 2 * 32768, 2 * 32768, 1 * 32768, 7 * 64 * 4, 64 * 128 * causal]
     workspace_note: ["The example allocates 128 MiB, which the kernel never uses.", 样例申请了 128 MiB，但 Kernel 并未使用。]
     fields:
       uint32_t: batch numHeads kvHeads embeddingSize embeddingSizeV numBlocks blockSize maxNumBlocksPerBatch firstBatchTaskNum totalTaskNum qBaseTile kvBaseTile qkL1TileM qkL1TileN qkL1TileKLeft qkL1TileKRight pvL1TileM pvL1TileN pvL1TileKLeft pvL1TileKRight qL1BufNum kL1BufNum vL1BufNum pL1BufNum
@@ -205,9 +207,6 @@ kernels:
       - - not causal and most_q == 1
         - The kernel is always causal. With one query token that hides no key, and no mask is read.
         - Kernel 总是按因果掩码计算；Query 只有一个 Token 时不会屏蔽任何 Key，也不读取掩码。
-    unchecked:
-      - - UB use. The epilogue headers place their buffers at fixed offsets, which the request cannot change.
-        - UB 用量：Epilogue 头文件使用固定偏移，不随需求变化。
     swaps:
       - - key, value
         - ["NZ pages, stored as [pages, kv_heads, size/16, page, 16].", "NZ 格式的页，按 [pages, kv_heads, size/16, page, 16] 存放。"]

@@ -114,6 +114,8 @@ kernels:
       L0A: [2 * 128 * 128 * 2]
       L0B: [2 * 128 * 128 * 2]
       L0C: [2 * 128 * 128 * 4]
+      # At the epilogues' fixed offsets: S, P, P V, O, the rows' statistics, the mask
+      UB: [2 * 8192 * 4, 2 * 8192 * 2, 8192 * 4, 8192 * 4, 16 * 1024, 8192 * 2 * causal]
     workspace: 5505024 * cores
     workspace_source: "{here}/fai_tiling.cpp:128"
     workspace_note:
@@ -147,9 +149,6 @@ kernels:
       - - causal
         - Keys beyond the diagonal are skipped. Those on it form a last step, through the tail blocks and the mask.
         - 对角线之后的 Key 直接跳过；对角线上的 Key 作为最后一步，经 Tail Block 和掩码处理。
-    unchecked:
-      - - UB use. The epilogue headers place their buffers at fixed offsets, which the request cannot change.
-        - UB 用量：Epilogue 头文件使用固定偏移，不随需求变化。
     swaps:
       - - Kernel
         - [Example 23 or its TLA form in example 40., 样例 23，或其 TLA 版本样例 40。]

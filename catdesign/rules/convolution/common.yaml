@@ -49,6 +49,8 @@ every_kernel:
     - - Channels that fill up a last group of 16 hold zeros, in the input and in the filter.
       - 输入和卷积核中用于补足 16 的通道须为零。
   host_steps:
+    - - The stored shapes round the channels up to 16, so read `cin` and `cout` from the filter's origin shape.
+      - 存放形状中的通道数已向上对齐到 16，因此 `cin`、`cout` 须从卷积核的原始 Shape（OriginShape）读取。
     - - "Take the filter size from chapter 2, and stride, padding and dilation from the attributes. Reject other values: the tiles were solved for these."
       - 卷积核大小见第 2 章，步长、Padding 和膨胀系数取自属性。Tile 是按这些值求解的，其他取值须拒绝。
   unchecked:

@@ -11,7 +11,7 @@ from catdesign.core.geometry import Swizzle, round_up
 from catdesign.core.problem import Conv, Problem, Request, Shape
 from catdesign.core.text import Text, sentences
 from catdesign.rules import outline
-from catdesign.rules.convolution import facts, tiles
+from catdesign.rules.convolution import facts, relu, tiles
 from catdesign.rules.convolution.formulas import Shares, bias_types, shares
 from catdesign.rules.fusion import contracts, notes
 from catdesign.rules.instantiation import template_arguments
@@ -69,6 +69,7 @@ def _trial(case: Case, conv: Conv, split: Shares) -> Trial | None:
         return None
     job = Job(conv, image, cin, cout, problem.a.dtype, problem.out.dtype, problem.formula, problem.inputs)
     job = job._replace(bias=split.bias.name if split.bias else None, second_pass=split.second_pass)
+    job = job._replace(store_relu=split.store_relu)
     return execute(job, tiles.tiling(case), case.catalog.buffers[case.row.arch])
 
 
@@ -136,8 +137,6 @@ def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Re
         second_pass=split.second_pass,
         dtype_between=problem.out.dtype if split.second_pass else None,
     )
-    # ConvBias has a bias type even when it adds zeros.
-    with_bias = choice._replace(dtype_bias=_bias_type(problem, split))
     tasks = case.value("tasks", shape)
     made = made._replace(
         choice=choice,
@@ -146,8 +145,12 @@ def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Re
             case, shape, tasks, 1 - case.value("outputs", shape) / case.value("tasks * task_size", shape)
         ),
         trial=_trial(case, conv, split),
-        tables=tuple(template_arguments(problem, with_bias, case.catalog)),
     )
+    if split.store_relu:
+        made = relu.rectified(case, made, request)
+    # ConvBias has a bias type even when it adds zeros.
+    with_bias = made.choice._replace(dtype_bias=_bias_type(problem, split))
+    made = made._replace(tables=tuple(template_arguments(problem, with_bias, case.catalog)))
     if not split.second_pass:
         return made
     return made._replace(

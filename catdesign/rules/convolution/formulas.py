@@ -20,6 +20,7 @@ _IGNORED = Text("The formula does not depend on the convolution.", "公式的结
 class Shares(NamedTuple):
     bias: Input | None = None
     second_pass: Node | None = None  # its product stands for the kernel's output
+    store_relu: bool = False
 
 
 def bias_types(operands: DType) -> tuple[DType, ...]:
@@ -27,17 +28,17 @@ def bias_types(operands: DType) -> tuple[DType, ...]:
     return (DType.FP16, DType.FP32) if operands is DType.FP16 else (DType.FP32,)
 
 
-def _with_cube_bias(case: Case, formula: Node) -> Shares:
+def _with_cube_bias(case: Case, formula: Node) -> tuple[Input | None, Node]:
     problem = case.problem
     for extra in problem.inputs if problem.kind == "conv3d" else ():
         rest = algebra.after_bias(formula, extra.name) if extra.shape == "N" else None
         if rest and extra.dtype in bias_types(problem.a.dtype):
-            return Shares(extra, rest)
+            return extra, rest
         if rest and algebra.same(rest, PRODUCT):
             message = _BIAS_TYPE.fill(operands=problem.a.dtype, bias=extra.dtype)
             evidence = case.cite("gemm/tile/atlasa2/copy_l1_to_bt.hpp:31")
             raise refusal("bias-limits", message, _FLOAT_BIAS, *evidence, about=f"inputs.{extra.name}.dtype")
-    return Shares(None, formula)
+    return None, formula
 
 
 def shares(case: Case) -> Shares:
@@ -47,5 +48,7 @@ def shares(case: Case) -> Shares:
     formula = algebra.substitute(problem.formula, {"@": PRODUCT})
     if algebra.same(formula, algebra.substitute(formula, {"@": algebra.number(0.0)})):
         raise refusal("epilogue-ignored", _IGNORED, None)
+    if problem.kind == "conv2d" and algebra.same(formula, algebra.call("relu", PRODUCT)):
+        return Shares(store_relu=True)
     bias, rest = _with_cube_bias(case, formula)
-    return Shares(bias, None if rest is None or algebra.same(rest, PRODUCT) else rest)
+    return Shares(bias, None if algebra.same(rest, PRODUCT) else rest)

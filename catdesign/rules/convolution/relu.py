@@ -1,0 +1,47 @@
+"""ReLU as a 2-D convolution's tile leaves L0C. The 3-D copy has the same flag, and ignores it."""
+
+from catdesign.core.design import Branch, Contract, Part
+from catdesign.core.problem import Request
+from catdesign.core.text import Text, sentences
+from catdesign.rules.own_tiling.choosing import check_extension
+from catdesign.rules.own_tiling.rows import Case
+
+_HEADER = "conv/tile/tile_copy.hpp"
+_STOCK_COPY, _OWN_COPY = "PackedTileCopyTla", "ConvReluTileCopy"
+_AT_STORE = Text("`{copy}` applies ReLU as the tile is stored.", "`{copy}` 在写出时完成 ReLU。")
+_FLAG = Text("Set its ReLU flag.", "须打开其 ReLU 开关。")
+_NO_FLAG = Text(
+    "The store can apply ReLU, but the stock set of copies has no flag for it.",
+    "写出时可以随路完成 ReLU，但现成的 TileCopy 没有对应的开关。",
+)
+_DIFFERENCES = (
+    Text(
+        "Derive it from `Conv::Tile::TileCopy`, with the same five template parameters.",
+        "继承 `Conv::Tile::TileCopy`，五个模板参数保持不变。",
+    ),
+    Text(
+        "Redefine one alias: `CopyL0CToGm` gets two further arguments, "
+        "`Conv::Tile::ScaleGranularity::NO_QUANT` and `true`.",
+        "只重新定义一个别名：`CopyL0CToGm` 追加两个实参 `Conv::Tile::ScaleGranularity::NO_QUANT` 和 `true`。",
+    ),
+)
+
+
+def rectified(case: Case, made: Branch, request: Request) -> Branch:
+    """Raises Refusal if the copy must be the project's own, and the request allows no new code."""
+    is_stock = case.row.block.endswith("Tla")
+    copy, places = _STOCK_COPY if is_stock else _OWN_COPY, case.cite(f"{_HEADER}:{59 if is_stock else 40}")
+    reason = _AT_STORE.fill(copy=copy)
+    if is_stock:
+        part = Part("TileCopy", copy, next(iter(places), None), sentences([reason, _FLAG]))
+    else:
+        check_extension(request, "tile", _NO_FLAG, places)
+        part = Part("TileCopy", copy, None, reason, custom=True)
+        files = ("op_kernel/conv_relu_tile_copy.hpp",)
+        contract = Contract("tile", copy, "out = relu(acc)", _HEADER, (_NO_FLAG, *_DIFFERENCES), files)
+        made = made._replace(extension="tile", contracts=(contract,))
+    return made._replace(
+        choice=made.choice._replace(store_relu=True, tile_copy=copy),
+        reason=sentences([made.reason, reason]),
+        parts=(*made.parts[:-1], part, made.parts[-1]),
+    )
