@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from catdesign.core.files import write_atomically
 
+# RuntimeError: the user has no home folder, as under `docker run --user`.
+_NO_CACHE = (OSError, RuntimeError)
+
 
 @cache
 def _scanner_digest() -> bytes:
@@ -37,10 +40,10 @@ class Shelf(NamedTuple):
         return user_cache_path("catdesign") / self.name / f"{digest.hexdigest()}.jsonl"
 
     def get(self, *key: str) -> str | None:
-        path = self._path(key)
         try:
+            path = self._path(key)
             checksum, _, body = path.read_bytes().partition(b"\n")
-        except OSError:
+        except _NO_CACHE:
             return None
         if checksum != _checksum(path.name, body):
             return None
@@ -49,8 +52,8 @@ class Shelf(NamedTuple):
         return body.decode()
 
     def put(self, text: str, *key: str) -> None:
-        path = self._path(key)
-        with suppress(OSError):
+        with suppress(*_NO_CACHE):
+            path = self._path(key)
             write_atomically(path, f"{_checksum(path.name, text.encode()).decode()}\n{text}")
             newest_first = sorted(path.parent.iterdir(), key=lambda entry: -entry.stat().st_mtime_ns)
             for old in newest_first[self.capacity :]:

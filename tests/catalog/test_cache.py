@@ -66,6 +66,15 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tree, tmp_path):
     assert load_catalog(tree).find("MmadPlain")
 
 
+def test_a_user_without_a_home_folder_needs_no_cache(tree, monkeypatch):
+    def homeless(_):
+        raise RuntimeError("no home")
+
+    expected = load_catalog(tree).components
+    monkeypatch.setattr("platformdirs.user_cache_path", homeless)
+    assert load_catalog(tree).components == expected
+
+
 def test_writers_at_the_same_time_agree(tree):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: load_catalog(tree).components, range(8)))
