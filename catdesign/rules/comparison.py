@@ -8,6 +8,7 @@ from catdesign.core.design import Curve, Rival, Verdict
 from catdesign.core.geometry import fixed
 from catdesign.core.problem import EXTENSIONS, Request, Shape
 from catdesign.core.text import Text, sentences
+from catdesign.rules.completion import usual_swizzle
 from catdesign.rules.options import Option
 from catdesign.rules.samples import Floats, Grid, sample_grid, tied_to_k
 from catdesign.rules.search import Ranking, rank_option
@@ -16,10 +17,10 @@ from catdesign.sim.latency import Points, estimate
 
 MOST_RUNNERS_UP = 3
 _SLOWER = Text("Estimated {percent}% slower{where}.", "{where}估计慢 {percent}%。")
-_OVER_RANGE = Text(" on average over this key's shapes", "在本分支的 Shape 上平均")
+_OVER_RANGE = Text(" on average over this key's shapes", "按本分支的 Shape 平均，")
 _WITHIN_NOISE = Text(
-    "Its estimate is too close to tell apart, so the simpler recipe, proven tile or better-aligned tile stays.",
-    "估计值差异在模型误差之内，保留更简单的方案、样例已验证的切块或对齐更好的切块。",
+    "Too close to tell apart{where}, so the simpler recipe, proven tile or better-aligned tile stays.",
+    "{where}估计值差异在模型误差之内，保留更简单的方案、样例已验证的切块或对齐更好的切块。",
 )
 _NOT_EVERYWHERE = Text("Not right for every shape of this key.", "不能覆盖本分支的全部 Shape。")
 _MORE_CODE = Text("It would need new code at level `{level}`.", "需要 `{level}` 级别的扩展。")
@@ -36,14 +37,15 @@ def _mean_ratio(values: Floats, pick: Pick, selection: Selection) -> Floats:
 
 def _rival(ranking: Ranking, row: int, pick: Pick, selection: Selection) -> Rival:
     ratio = float(_mean_ratio(ranking.times[row : row + 1], pick, selection)[0])
-    time_us = float(ranking.times[row, pick.sample])
+    time_us, where = float(ranking.times[row, pick.sample]), _OVER_RANGE if len(pick.times) > 1 else ""
     if not np.isfinite(ratio):
         reason = _NOT_EVERYWHERE
     elif ratio < 1.01:
-        reason = _WITHIN_NOISE
+        reason = _WITHIN_NOISE.fill(where=where)
     else:
-        reason = _SLOWER.fill(percent=round(100 * (ratio - 1)), where=_OVER_RANGE if len(pick.times) > 1 else "")
-    choice = ranking.choice(row, ranking.option.bare.swizzle or pick.subject.choice.swizzle)
+        reason = _SLOWER.fill(percent=round(100 * (ratio - 1)), where=where)
+    # The swizzle that it was timed with.
+    choice = ranking.choice(row, ranking.option.bare.swizzle or usual_swizzle(pick.shape["m"], pick.shape["n"]))
     return Rival(choice, time_us if np.isfinite(time_us) else None, reason, bool(ranking.is_default[row]))
 
 

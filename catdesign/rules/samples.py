@@ -59,8 +59,8 @@ def _axis(name: str, span: Span, typical: set[int], ranged: int) -> list[Sample]
         cell, top = Span(low, high), min(high or end, max(low, 2 * LAST_CUT))
         # Each octave weighs alike, and the sizes up to the first cut count as one.
         octaves = round(math.log2((top + 0.5) / max(low - 0.5, min(FIRST_CUT.get(name, 16), top) / 2)), 6)
-        # A size that is no power of two, so that no tile wins by dividing every sample.
-        inner = math.isqrt(low * top)
+        # A size that is no power of two, so that no tile wins by dividing every sample; or a decode step's one row.
+        inner = 1 if (name, low) == ("m", 1) else math.isqrt(low * top)
         inner = max(low, inner if name == "m" else inner // 16 * 16)
         exact = {*filter(cell.holds, typical), *(() if ranged > 1 and low < top else (top, inner))}
         found = [(size, False) for size in exact] + [(top, True)] * (ranged > 1 and low < top)

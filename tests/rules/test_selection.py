@@ -81,6 +81,13 @@ def test_a_retiled_design_shows_the_example_as_a_slower_rival():
     assert default.time_us > branch.timing.time_us
 
 
+def test_a_rival_is_shown_with_the_swizzle_that_it_was_timed_with():
+    branches = designed(shaped((1, 8192), 1000, 16001, b="fp16 col")).branches
+    for branch, rival in ((branch, rival) for branch in branches for rival in branch.rivals if rival.time_us):
+        estimate = timing(plan_for(branch.problem, rival.choice, catalog()), branch.timing.shape)
+        assert rival.time_us == pytest.approx(estimate.time_us)
+
+
 @pytest.mark.parametrize(
     "dims",
     [((1, 8192), 4096, 4096), ((1, None), (1, None), (1, None)), ((3, 700), (100, 9000), 512), (64, 512, (1, 40000))],
