@@ -11,6 +11,7 @@ from catdesign.core.design import Design
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.files import home_expanded
 from catdesign.core.findings import Finding
+from catdesign.core.problem import dimension_names
 from catdesign.core.profile import FORMAT as PROFILE_FORMAT
 from catdesign.core.text import neutral
 from catdesign.document.delivery import Change, apply_changes, output_folder, plan_changes
@@ -125,9 +126,14 @@ class Run(NamedTuple):
 
         return starting_answers(self.start, answers, self.catalog)
 
+    def _starts_without_sizes(self, answers: Answers) -> bool:
+        """An example answers all that is required, but the sizes are the user's to give."""
+        sizes = (f"shape.{name}" for name in dimension_names(answers.file.kind or "matmul"))
+        return self.start is not None and answers.path is None and any(key not in answers.written for key in sizes)
+
     def _outcome(self, answers: Answers, may_ask: bool) -> Outcome:
         try:
-            if may_ask and not answers.is_complete:
+            if may_ask and (not answers.is_complete or self._starts_without_sizes(answers)):
                 from catdesign.interview.session import run_interview
 
                 design = run_interview(answers, self.catalog, self.out, self.force, self.options)

@@ -7,13 +7,13 @@ from catdesign.catalog.model import Example
 from catdesign.core.chips import parse_target
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Problem
+from catdesign.core.problem import Pin, Problem
 from catdesign.core.text import Text, did_you_mean, nearest, spelling_key
 from catdesign.interview.offers import Offers
 from catdesign.request.answers import Answers
 from catdesign.request.requirements import OPERANDS
 from catdesign.rules.cases import find_example, has_graph, own_tiling_kind, read_case
-from catdesign.rules.recipes import tables
+from catdesign.rules.pins import pinned_recipes
 
 UNSCALED = {f"{operand}.scale.per": "none" for operand in OPERANDS}
 
@@ -57,12 +57,15 @@ STARTS = {
 
 def designable_examples(soc: str, offers: Offers) -> list[str]:
     arch, catalog = parse_target(soc).arch, offers.catalog
-    kernels = {recipe.kernel.name for recipe in tables().recipes if recipe.arch == arch}
 
     def is_designable(example: Example) -> bool:
         if example.kernels and own_tiling_kind(example.kernels[0]):
             return bool(offers.extension(Answers({"soc": soc, **example_answers(example.name, catalog)})))
-        return not kernels.isdisjoint(example.kernels)
+        try:
+            recipes = pinned_recipes(Pin(example=example.name), catalog)
+        except Refusal:
+            return False
+        return any(catalog.find(each.kernel.name) and catalog.find(each.policy.name) for each in recipes)
 
     return [name for name, example in catalog.examples.items() if example.arch == arch and is_designable(example)]
 

@@ -13,7 +13,7 @@ from catdesign.interview import saving
 from catdesign.interview.menus import State, read_shape
 from catdesign.interview.offers import Offers
 from catdesign.interview.questions import about_key, operator_questions
-from catdesign.interview.starts import starting_answers
+from catdesign.interview.starts import designable_examples, starting_answers
 from catdesign.request.answers import Answers, load_request, read_answers
 from catdesign.request.models import all_keys
 from catdesign.request.requirements import needed_keys
@@ -223,3 +223,13 @@ def test_an_attention_example_without_a_design_is_not_offered(script):
 def test_an_integer_bias_is_offered_for_integer_operands(script, dtypes, is_offered):
     script.run(f"{FP16} {dtypes} formula=a@b+bias inputs.bias.shape=N {SIZED}", None, "Write")
     assert ("int32" in script.menus["Type of bias"]) is is_offered
+
+
+def test_an_example_is_not_offered_if_this_catlass_lacks_its_recipe_s_policy(monkeypatch):
+    catalog = builtin_catalog()
+    find = type(catalog).find
+    monkeypatch.setattr(
+        type(catalog), "find", lambda self, name, **rest: None if name == "MmadPingpong" else find(self, name, **rest)
+    )
+    offered = designable_examples("A2", Offers(catalog))
+    assert "00_basic_matmul" in offered and "13_basic_matmul_tla" not in offered

@@ -88,6 +88,14 @@ def test_a_dropped_connection_saves_the_answers(tmp_path, name):
     assert "bf16" in (tmp_path / "catlass_mm.answers.yaml").read_text()
 
 
+def test_a_start_from_an_example_still_asks_for_sizes(tmp_path):
+    session = Session(tmp_path, "--out", ".", "--op-name", "catlass_mm", "--soc", "910B3", "--from", "27")
+    session.answer("Sizes (m n k)", "64 128 256")
+    session.answer("What next?")
+    assert session.finish() == 0
+    assert "m: 64" in (tmp_path / "catlass_mm.answers.yaml").read_text()
+
+
 def test_a_linear_layer_from_interview_to_check_to_edit_to_regeneration(tmp_path, cli):
     session = Session(tmp_path, "--op-name", "catlass_linear", "--soc", "910B3")
     session.answer("What are you designing?", "linear")
