@@ -131,10 +131,24 @@ class _Donors:
         return group
 
 
+def without_poor_guesses(facts: list[Fact]) -> list[Fact]:
+    """A guess at a label counts if no known label gives the fact, and no other guess differs."""
+    known = {f.field for f in facts if f.said.labelled and not (f.said.in_sentence or f.said.is_guessed)}
+    guesses: dict[object, set[Any]] = {}
+    for fact in facts:
+        if fact.said.is_guessed:
+            guesses.setdefault((fact.field, fact.said.branches), set()).add(fact.value)
+    return [
+        fact
+        for fact in facts
+        if not fact.said.is_guessed or (fact.field not in known and len(guesses[fact.field, fact.said.branches]) == 1)
+    ]
+
+
 def _trusted(facts: list[Fact]) -> Iterator[Fact]:
     """Tables and labelled lines outrank sentences. Bare mentions count if nothing else does and they agree."""
     labelled = {fact.field for fact in facts if fact.said.labelled}
-    firm = {fact.field for fact in facts if not fact.said.in_sentence}
+    firm = {fact.field for fact in facts if fact.said.labelled and not fact.said.in_sentence}
     values: dict[str, set[Any]] = {}
     for fact in facts:
         values.setdefault(fact.field, set()).add(fact.value)

@@ -13,7 +13,8 @@ _DATA_LANGUAGES = frozenset(
     {"", "text", "txt", "plain", "plaintext", "yaml", "yml", "json", "toml", "ini", "math", "latex"}
 )
 _DEFINITION = re.compile(
-    r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+)\s+(\w+)\s*=\s*([^;{}]{1,1500});", re.ASCII
+    r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+|\w+_t(?= workspace))\s+(\w+)\s*=\s*([^;{}]{1,1500});",
+    re.ASCII,
 )
 _SIMPLE_VALUE = 80
 
@@ -56,20 +57,31 @@ def _alias_fields(alias: str) -> tuple[str, ...]:
     return next(filter(None, map(fields_of, endings)), ("alias",))
 
 
+def _with_whole_lists(lines: tuple[str, ...]) -> list[str]:
+    """A list of numbers that has a line for each moves up to its first line."""
+    text = re.sub(
+        r"\[(?:\n *[0-9]+,?){1,8}\n *\]",
+        lambda found: "".join(found[0].split()) + "\n" * found[0].count("\n"),
+        "\n".join(lines),
+    )
+    return text.split("\n")
+
+
 def data_lines(code: Code) -> Iterator[Line]:
     """The lines of a block that is no program, each under the entries that it is indented below."""
     parents: list[tuple[int, Title]] = []
-    for number, raw in enumerate(code.lines if code.language in _DATA_LANGUAGES else (), code.line):
+    for number, raw in enumerate(_with_whole_lists(code.lines) if code.language in _DATA_LANGUAGES else (), code.line):
         text = re.sub(r"[\"']|\s#.*|^\s*(?:#|//).*|[,{]\s*$", "", raw).rstrip()
         content = text.lstrip(" \t-│├└─")
         if not content:
             continue
         depth = len(text) - len(content)
+        content = re.sub(r"^(\w+) {2,}(?=[\w<(\[])", r"\1: ", content)  # columns set with spaces
         is_key = bool(re.fullmatch(r"(?i)(?:tiling_?)?key\s*[:=]\s*[0-9]+", content))
         # The entries of a branch stand beside its key, not below it.
         depth -= is_key
         parents = [(indent, title) for indent, title in parents if indent < depth]
         titles = (*code.titles, *(title for _, title in parents))
-        yield Line(content, number, titles, in_list=True)
+        yield Line(content, number, titles, in_list=True, in_code=True)
         if is_key or content.endswith(":"):
             parents.append((depth, Title(content, number)))

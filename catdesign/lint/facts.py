@@ -68,6 +68,8 @@ class FactReader:
                 yield from self._components(statement)
             if fields.intersection(OPERANDS):
                 yield from _operands(statement)
+            if statement.fields == ("soc",) and statement.labelled and "Arch::" in statement.text:
+                yield from self._components(statement._replace(fields=("arch",)))
             for field in statement.fields:
                 yield from self._single(field, statement)
 
@@ -77,7 +79,7 @@ class FactReader:
             yield Fact(field, text, said)
         elif field == "workspace" and (says("nothing", text) or says("sized", text)) and not _is_system(said):
             yield Fact(field, "0" if says("nothing", text) else text, said)
-        elif field == "dtype" and (dtypes := find_dtypes(text)):
+        elif field in ("dtype", "bias_input") and (dtypes := find_dtypes(text)):
             yield Fact(field, dtypes, said)
         elif field in ("compute_length", "splitk") and (number := constant(text)) is not None:
             yield Fact(field, number, said)
@@ -152,6 +154,10 @@ class FactReader:
             field = next((field for field in fields if field in said.fields), fields[0])
             return field if field in _SELECTED and _fills(field, name, said) else None
         is_role = name.name in ROLE_NAMES or fields_of(name.name) or name.name.endswith(("_", "Type", "Params"))
+        # `EpilogueAtlasA2ElemWiseNoSource (TileElemWiseRelu)` names the policy's tile.
+        is_remark &= not (
+            said.fields == ("epilogue",) and said.text[: name.start].endswith("(") and name.name.startswith("TileElem")
+        )
         if is_role or is_remark or name.name in self.defined or not CATLASS_NAMESPACES.issuperset(name.namespaces):
             return None
         kind = _meant_kind(name, said)
@@ -185,7 +191,9 @@ def _meant_kind(name: Name, said: Statement) -> str | None:
 
 def _is_system(said: Statement) -> bool:
     """CANN's own workspace is named as such before its size."""
-    return says("system", said.remark.partition(said.text)[0]) or (says("system", said.text) and "+" not in said.text)
+    return says("system", said.remark.partition(said.text)[0]) or says(
+        "system", re.split(r"[+,;]|plus|另|加", said.text)[0]
+    )
 
 
 def _looks_like_class(word: str) -> bool:
@@ -223,7 +231,10 @@ def _selection(field: str, names: list[Name], said: Statement) -> Iterator[Fact]
     distinct = tuple(dict.fromkeys(name.name for name in names))
     if field == "epilogue_tile":
         yield Fact(field, None if says("either", said.text) and len(distinct) > 1 else distinct, said)
-        lengths = {constant(name.arguments[-1]) for name in names if name.arguments and len(name.arguments) == 3}
+        lengths = {constant(name.arguments[-1]) for name in names if name.arguments and len(name.arguments) != 2}
+        lengths |= {
+            int(count) for count in re.findall(r"(?<![×*] )\b([0-9]{4,6}) ?(?:elements|个元素)", said.text, re.A)
+        }
         yield from (
             Fact("compute_length", length, said) for length in lengths if length and distinct[0].startswith("TileElem")
         )

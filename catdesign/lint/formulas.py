@@ -36,7 +36,7 @@ def read_formula(text: str, names: Mapping[str, str]) -> Node | None:
 
 def _first_clause(source: str) -> str:
     depth = 0
-    for mark in re.finditer(r"[(),;。]|\.(?!\d)| \(|(?<=[\w)]) (?=[a-z]{2})|[^ -~]", source):
+    for mark in re.finditer(r"[(),;。|]|\.(?!\d)| \(|(?<=[\w)]) (?=[a-z]{2})|[^ -~]", source):
         if depth == 0 and mark[0] != "(" and not (mark[0] == " (" and source[mark.start() - 1] in "+-*/="):
             return source[: mark.start()]
         depth += ("(" in mark[0]) - (mark[0] == ")")

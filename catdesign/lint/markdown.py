@@ -14,11 +14,13 @@ MAX_LINE = 4000
 _BOLD_LEVEL = 7
 _WRAP_WIDTH = 50
 _LAYOUT_TAG = re.compile(
-    r"</?(?:a|b|i|u|p|em|strong|code|tt|kbd|span|font|term|div|center|details|summary|ul|ol|li|img|sub|sup|h\d)"
+    r"</?(?:a|b|i|u|p|em|strong|code|tt|kbd|span|font|term|div|center|details|summary|dl|dt|dd|ul|ol|li|img|sub|sup|h\d)"
     r"(?:\s[^<>]*)?/?>|<!--.*?-->"
 )
 _BREAK_TAG = re.compile(r"<br ?/?>", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"\*\*([^*]{1,80})\*\*:?")
+_BOLD_LABEL = re.compile(r"^\*\*([^*:.]{1,40})\.?\*\* +(?=[`0-9A-Z])")
+_UNDERSCORED = re.compile(r"^__([^_]{1,40})__(?=:)")
 _TABLE_RULE = re.compile(r"[\s>]*\|?(?: *:?-+:? *\|)+(?: *:?-+:? *)?\s*")
 
 
@@ -36,6 +38,7 @@ class Line(NamedTuple):
     line: int
     titles: tuple[Title, ...]  # outermost first
     in_list: bool = False
+    in_code: bool = False
 
 
 class Row(NamedTuple):
@@ -47,6 +50,11 @@ class Table(NamedTuple):
     header: Row
     rows: tuple[Row, ...]
     titles: tuple[Title, ...]
+
+    def transposed(self) -> "Table":
+        columns = zip(self.header.cells, *(row.cells for row in self.rows), strict=True)
+        header, *rows = (Row(cells, self.header.line) for cells in columns)
+        return Table(header, tuple(rows), self.titles)
 
 
 class Code(NamedTuple):
@@ -84,7 +92,7 @@ def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
 
 def plain(markup: str) -> str:
     """The visible text, without what is struck out."""
-    text = re.sub(r"(?<=[A-Za-z0-9])`(?=[A-Za-z])", "` ", markup.replace("**", ""))
+    text = re.sub(r"(?<=[A-Za-z0-9])`(?=[A-Za-z])", "` ", _UNDERSCORED.sub(r"\1", markup.replace("**", "")))
     if "<" in text:
         text = _LAYOUT_TAG.sub("", _BREAK_TAG.sub("; ", re.sub(r"<(del|s)>.*?</\1>", "", text)))
     if not re.search(r"\]\(|\\\W|\\_|&#?\w+;|~~|``", text):
@@ -165,7 +173,7 @@ class _Reader:
         self.caption = None
         above: Line | None = None
         for line, raw in enumerate(_without_comments(markup).split("\n"), first):
-            text = plain(raw)
+            text = plain(_BOLD_LABEL.sub(r"\1: ", raw))
             if not text or (not self.lead_ins and _BOLD_LINE.fullmatch(raw.strip())):
                 if text:
                     self.heading(Title(text, line, _BOLD_LEVEL))
@@ -174,8 +182,15 @@ class _Reader:
             if above and (text.startswith(": ") or _runs_on(above.text, text)):
                 self.blocks.pop()
                 text, line = f"{above.text}\n{text}", above.line
-            self.blocks.append(above := Line(text, line, self.titles(), bool(self.lead_ins)))
+            self.blocks.append(above := Line(text, line, self.titles(self.question()), bool(self.lead_ins)))
             self.caption = Title(text, line) if self.lead_ins or text.endswith(":") else None
+
+    def question(self) -> Title | None:
+        """The line before, if the next one answers it."""
+        last = self.blocks[-1] if self.blocks else None
+        if isinstance(last, Line) and last.text.endswith("?") and last.titles[: len(self.titles())] == self.titles():
+            return Title(last.text, last.line)
+        return None
 
     def table(self, rows: list[Row]) -> None:
         if rows:
@@ -194,12 +209,12 @@ class _Reader:
         elif heading := re.match(r"\s*<h([1-6])[^<>]*>(.*)", markup):
             self.heading(Title(plain(heading[2]), first, int(heading[1])))
         elif markup.strip():
-            self.paragraph(markup, first)
+            self.paragraph(re.sub(r"<dd>", ": ", markup), first)
 
 
 def _runs_on(above: str, text: str) -> bool:
     """Whether a sentence was wrapped here, as against two labelled lines."""
-    unfinished = _WRAP_WIDTH <= len(above.encode()) < MAX_LINE and above[-1] not in ".。;:!?"
+    unfinished = _WRAP_WIDTH <= len(above.encode()) < MAX_LINE and above[-1] not in ".。;:!?" and "\n: " not in above
     return unfinished and not re.match(r"[^:=,]{1,30}(?::(?!:)|=)", text)
 
 

@@ -3,23 +3,34 @@
 import re
 from collections.abc import Iterator
 
+from catdesign.lint.hints import Meaning, bare_value, is_part, meaning
 from catdesign.lint.labels import MAX_LABEL, branches_named, fields_of, is_under
 from catdesign.lint.markdown import Line, Title
 from catdesign.lint.statements import Statement
 from catdesign.lint.values import chosen_part, find_dtypes, find_layouts, masked
-from catdesign.lint.vocabulary import COMPONENT_FIELDS, OPERANDS, WHOLE_VALUE, says
+from catdesign.lint.vocabulary import COMPONENT_FIELDS, LABELS_IN_SENTENCES, OPERANDS, WHOLE_VALUE, says
 
 _CLASS = r"(?:\w+::)*[A-Z][a-z0-9]+[A-Z]\w*"
 _LEADING = re.compile(rf"((?:[^:=]|::){{1,{MAX_LABEL}}}?)\s*(?::(?!:)|=|\s[—–-]+\s|→|->)\s*", re.ASCII)
 _LINK = re.compile(
     r"(?<![:<>=!]):(?!:)|(?<![<>=!])=(?!=)|[均都]?(?:设置?为|固定为|[为是取]|[采使选复沿]用|选择?|用)|\b(?:is|are|of"
     r"|uses)\b"
-    rf"|(?<=[\w器略型]) (?={_CLASS}|[0-9]{{3}}|void|(?i:half|b?float|[bf][fp][0-9]|int[0-9]))",
+    rf"|(?<=[\w器略型理度名]) (?={_CLASS}|[0-9]{{3}}|void|(?i:half|b?float|[bf][fp][0-9]|int[0-9]))",
     re.ASCII,
 )
 _TRAILING_LABEL = re.compile(
-    rf"({_CLASS}#*) (?:as (?:the |its )?|作为 ?)?(kernel|Kernel|scheduler|policy|epilogue)\b", re.ASCII
+    rf"({_CLASS}#*) (?:as (?:the |its )?|作为 ?)?(?:dispatch |block )?(kernel|Kernel|scheduler|policy|epilogue)\b",
+    re.ASCII,
 )
+# What may stand between a tensor's name and its type: `A is an M by K matrix of half`.
+_DESCRIPTION = (
+    r"(?:(?:an?|[MNK]|by|[x×]|[MNK][x×][MNK]|length-N|matri(?:x|ces)|vectors?|tensors?|of|in|as|both|stored|written) )*"
+)
+_BYTES = re.compile(r"((?:sizeof|[0-9MN])(?:[\w()]| ?[×*] ?| x ){0,60}) ?(?:[Bb]ytes?|字节)", re.ASCII)
+_EXAMPLE_AS_SOURCE = re.compile(
+    r"\bas in (?:catlass/)?(?:examples/)?[0-9]{2}|\b(?:sample|example) [0-9]{2,3}_", re.ASCII
+)
+_NAME_ALONE = r"[\w:#]+[.。]?"
 _LABEL_WORDS = 7
 # Too common in running text to be a label there.
 _ONLY_LEADING = frozenset(
@@ -53,8 +64,8 @@ def inner_statements(outer: Statement) -> Iterator[Statement]:
 
 def _starts_with_its_value(inner: Statement) -> bool:
     start = inner.text.lstrip()
-    if OPERANDS.union(("dtype",)).intersection(inner.fields):
-        first = re.match(r"(?:[\w:]*GemmType<)?([\w:]+)(?! of| the)", start, re.ASCII)
+    if OPERANDS.union(("dtype", "bias_input")).intersection(inner.fields):
+        first = re.match(rf"{_DESCRIPTION}(?:[\w:]*GemmType<)?([\w:]+)(?! of| the)", start, re.ASCII)
         return bool(first and (find_dtypes(first[1]) or find_layouts(first[1]) or first[1] == "void"))
     if "workspace" in inner.fields:
         return says("sized", start) or says("nothing", start)
@@ -69,8 +80,10 @@ def _labels(text: str) -> Iterator[tuple[tuple[str, ...], int, int]]:
         words = re.finditer(r"[A-Za-z0-9_:]+|[^\W_]", hidden[first : link.start()])
         for start in [first + word.start() for word in words][-_LABEL_WORDS:]:
             label = hidden[start : link.start()]
-            fields = () if re.search(r"[;。#()]|, ", label) else fields_of(label)
-            if fields and _ONLY_LEADING.isdisjoint(fields) and label.strip() not in ("a", "x"):
+            fields = () if re.search(r"[;。#()]|(?<!\bA), |, (?!B$)", label) else fields_of(label)
+            fields = LABELS_IN_SENTENCES.get(label.strip().lower(), fields)
+            is_mixed = not (OPERANDS.isdisjoint(fields) or OPERANDS.issuperset(fields))
+            if fields and not is_mixed and _ONLY_LEADING.isdisjoint(fields) and label.strip() not in ("a", "x"):
                 yield fields, start, link.end()
                 earliest = link.end()
                 break
@@ -80,7 +93,7 @@ def branches_above(titles: tuple[Title, ...]) -> tuple[str, ...]:
     return next(filter(None, (branches_named(title.text[:MAX_LABEL]) for title in reversed(titles))), ())
 
 
-def line_statements(line: Line, in_code: bool = False) -> Iterator[Statement]:
+def line_statements(line: Line) -> Iterator[Statement]:
     text, branches = line.text, branches_above(line.titles)
     blank = Statement((), "", line.line, line.titles, branches, text)
     if opening := re.match(
@@ -96,19 +109,26 @@ def line_statements(line: Line, in_code: bool = False) -> Iterator[Statement]:
             yield blank._replace(fields=("key",), text=text)
         yield from inner_statements(blank._replace(fields=("parts",), text=chosen_part(text)))
         return
-    fields, label, value = _leading_label(line)
+    if is_answer := bool(line.titles) and line.titles[-1].text.endswith("?"):
+        line = line._replace(text=(text := re.sub(r"(?i)^(?:A[0-9]*|answer|答) ?[:.] ?", "", text)))
+    (fields, is_labelled, is_guessed), label, value = _leading_label(line)
     if fields:
         blank = blank._replace(branches=branches_named(label) or branches)
-        first, *later = [value] if "reason" in fields else re.split(r"。|(?<=[^.]{2})\.(?: |$)", value, maxsplit=1)
-        yield from labelled_value(blank._replace(fields=fields, text=first), label)
-        text = "".join(later)
+        first, *later = [value] if "reason" in fields else re.split(r"。|——|(?<=[^.]{2})\.(?: |$)", value, maxsplit=1)
+        said = blank._replace(fields=fields, text=first, labelled=is_labelled, is_guessed=is_guessed)
+        yield from labelled_value(said, label)
+        later = [] if value.startswith("——", len(first)) else later  # the reason for the choice
+        # An answer may go on to other things.
+        text = "".join(later) if is_labelled and not is_answer else text
     for sentence in re.finditer(r"(?:[^。.]|\.(?!\s))+", text):
         number = line.line + line.text.count("\n", 0, len(line.text) - len(text) + sentence.start() + 1)
-        yield from _sentence(blank._replace(text=sentence[0].strip(), line=number, remark=sentence[0]), line, in_code)
+        yield from _sentence(blank._replace(text=sentence[0].strip(), line=number, remark=sentence[0]), line)
 
 
 def labelled_value(statement: Statement, label: str) -> Iterator[Statement]:
     """A label that names a dtype, as `L1TileShape (fp32)` does, passes it on to its value."""
+    if re.search("M ?/ ?N ?/ ?K", label):
+        statement = statement._replace(text=re.sub("(?<=[0-9]) ?/ ?(?=[0-9])", "x", statement.text))
     text = statement.text if WHOLE_VALUE.intersection(statement.fields) else chosen_part(statement.text)
     if says("nothing", statement.text):
         text = re.split(r"[,;(]", statement.text)[0]
@@ -117,30 +137,37 @@ def labelled_value(statement: Statement, label: str) -> Iterator[Statement]:
     return inner_statements(statement._replace(text=text, remark=f"{label} {statement.remark}"))
 
 
-def _leading_label(line: Line) -> tuple[tuple[str, ...], str, str]:
+def _leading_label(line: Line) -> tuple[Meaning, str, str]:
     """The line's own label, read with the title above it if that helps; or else that title alone."""
     above = line.titles[-1].text.rstrip(": ") if line.titles else ""
     inherited = fields_of(above)
     if leading := _LEADING.match(re.sub(r"^(L1\w* ?)=(?= ?L0)", r"\1/", line.text)):
         label, value = leading[1], line.text[leading.end() :]
-        fields = (inherited and fields_of(f"{above} {label}")) or fields_of(label)
+        combined = inherited and fields_of(f"{above} {label}")
+        meant = Meaning(combined) if combined else meaning(label, value)
         is_equation = "=" in leading[0] and len(label) <= 3 and not label.upper().startswith("L")
-        if fields and not is_equation:
-            return fields, label, value
+        is_sentence = re.search("[。<>]|\\. ", masked(label)) and not fields_of(label)
+        if meant.fields and not (is_equation or is_sentence):
+            return meant, label, value
         if inherited and label.lower() in ("name", "type", "class", "path", "value", "名称", "路径"):
-            return inherited, above, value
+            return Meaning(inherited), above, value
     is_bare = re.match(r"[<(\[{0-9]|void|catlass/|examples/|" + _CLASS, line.text, re.ASCII)
-    if (
+    if inherited and (
         is_bare
+        or (inherited == ("epilogue",) and says("nothing", line.text))
         or inherited == ("soc",)
         or (inherited == ("workspace",) and says("of_workspace", line.text))
-        or (inherited and find_dtypes(line.text.partition(",")[0][:16]))
+        or find_dtypes(line.text.partition(",")[0][:16])
     ):
-        return inherited, above, line.text
-    return (), "", ""
+        return Meaning(inherited), above, line.text
+    if COMPONENT_FIELDS.intersection(inherited) and re.fullmatch(_NAME_ALONE, masked(bare_value(line.text)), re.ASCII):
+        return Meaning(inherited), above, bare_value(line.text)
+    if above.endswith("?") or (not line.in_list and re.fullmatch(_NAME_ALONE, masked(line.text), re.ASCII)):
+        return meaning(above, line.text), above, bare_value(line.text)
+    return Meaning(), "", ""
 
 
-def _sentence(sentence: Statement, line: Line, in_code: bool) -> Iterator[Statement]:
+def _sentence(sentence: Statement, line: Line) -> Iterator[Statement]:
     if says("supposed", sentence.text) or says("turned_down", sentence.text):
         # Only what is said before the clause with the doubt can be the design.
         clauses = re.split(r"(?<=[;(])", sentence.text)
@@ -154,13 +181,26 @@ def _sentence(sentence: Statement, line: Line, in_code: bool) -> Iterator[Statem
     yield from inner_statements(sentence)
     if re.search(r"[Ll][01]|K1=", text):
         yield sentence._replace(fields=("tile_mention",))
-    if in_code:
+    if line.in_list and is_part(text) and re.match(r"[\w:#]+(?:,|$)", masked(text), re.ASCII):
+        yield sentence._replace(fields=("parts",), labelled=False)
+    if line.in_code:
         return
+    if size := _workspace_size(text, line):
+        yield sentence._replace(fields=("workspace",), text=size, labelled=False)
     for match in _TRAILING_LABEL.finditer(masked(text)):
         yield sentence._replace(fields=fields_of(match[2]), text=text[match.start() : match.end(1)])
     if says("chooses", text) or (line.in_list and is_under("Component selection", line.titles)):
         yield sentence._replace(fields=("parts",), labelled=False)
     if says("runs_on", text):
         yield sentence._replace(fields=("soc",), labelled=False)
-    if says("cites", text) or is_under("Reference example", line.titles[-1:]):
+    if says("cites", text) or _EXAMPLE_AS_SOURCE.search(text) or is_under("Reference example", line.titles[-1:]):
         yield sentence._replace(fields=("example",), labelled=False)
+
+
+def _workspace_size(text: str, line: Line) -> str | None:
+    """`needs 4 * M * N bytes`, where that is all of it."""
+    is_about_it = "workspace" in text.lower() or is_under("Workspace", line.titles[-1:])
+    sizes: list[str] = _BYTES.findall(text) if is_about_it and not says("a_share", text) else []
+    if len(sizes) != 1 or re.search(rf"[+*×] ?{re.escape(sizes[0])}", text):
+        return None
+    return sizes[0] if re.search(r"\bM\b.*\bN\b|^0$", sizes[0]) else None

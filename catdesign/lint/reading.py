@@ -11,16 +11,16 @@ from catdesign.core.formula import Node
 from catdesign.core.geometry import Span
 from catdesign.core.layouts import Layout
 from catdesign.core.sizes import parse_span
-from catdesign.lint.branches import assemble
+from catdesign.lint.branches import assemble, without_poor_guesses
 from catdesign.lint.code import CppReader, data_lines, is_cpp
 from catdesign.lint.facts import Fact, FactReader
 from catdesign.lint.formulas import equations, has_further_step, read_formula
 from catdesign.lint.labels import chapters_of, is_aside, is_under
-from catdesign.lint.markdown import Code, Line, Table, read_page
+from catdesign.lint.markdown import Block, Code, Line, Table, read_page
 from catdesign.lint.prose import line_statements
 from catdesign.lint.statements import Statement
 from catdesign.lint.tables import table_statements
-from catdesign.lint.tensors import AXES, Tensor, line_tensors, operands, table_tensors
+from catdesign.lint.tensors import AXES, Tensor, gathered, line_tensors, operands, table_tensors
 from catdesign.lint.values import chosen_part, find_chips, without_remarks
 from catdesign.lint.vocabulary import CONV_SHAPE, says
 
@@ -44,23 +44,28 @@ class Document:
                 self._by_field.setdefault(field, []).append(statement)
         self.operands = operands(self.tensors)
         reader = FactReader(catalog, cpp.defined)
-        self.facts = [fact for statement in self.statements for fact in self._facts(statement, reader)]
-        self.strangers = reader.strangers
+        self.facts = without_poor_guesses([fact for said in self.statements for fact in self._facts(said, reader)])
+        trusted = {fact.said.line for fact in self.facts}
+        self.strangers = [each for each in reader.strangers if not each.said.is_guessed or each.said.line in trusted]
         self.branches = assemble(self.facts)
 
     def _statements(self, cpp: CppReader) -> Iterator[Statement]:
-        for block in self.page.blocks:
+        for block in gathered(self._blocks()):
             if is_aside(block.titles):
                 continue
             if isinstance(block, Table):
                 self.tensors += (tensors := table_tensors(block))
                 yield from () if tensors else table_statements(block)
-            elif isinstance(block, Code) and is_cpp(block):
+            elif isinstance(block, Code):
                 yield from cpp.statements(block)
             else:
-                for line in data_lines(block) if isinstance(block, Code) else (block,):
-                    self.tensors += (tensors := list(line_tensors(line)))
-                    yield from () if tensors else line_statements(line, in_code=isinstance(block, Code))
+                self.tensors += (tensors := list(line_tensors(block)))
+                yield from () if tensors else line_statements(block)
+
+    def _blocks(self) -> Iterator[Block]:
+        """Code that is no program is read as lines."""
+        for block in self.page.blocks:
+            yield from data_lines(block) if isinstance(block, Code) and not is_cpp(block) else (block,)
 
     def _facts(self, statement: Statement, reader: FactReader) -> Iterator[Fact]:
         if statement.in_sentence and self.is_in_contract(statement):
@@ -137,7 +142,7 @@ class Document:
         """Lines of running text, in a document that settles too little to be sure that they state its design."""
         if self.has_tile or self.claims_the_template:
             return set()
-        firm = {said.line for said in self.statements if not said.in_sentence}
+        firm = {said.line for said in self.statements if said.labelled and not said.in_sentence}
         return {said.line for said in self.statements} - firm
 
     @cached_property
@@ -145,14 +150,16 @@ class Document:
         """It has most of the spec's chapters under their own titles. Other templates share the first six."""
         own = {chapter for heading in self.page.headings for chapter in chapters_of(heading.text, exact=True)}
         closing = own & {"Interface and usage", "Extensibility", "Implementation outline"}
-        is_reworded = len(self.chapter_starts) >= 8 and "Extensibility" in self.chapter_starts and self.said("project")
-        return len(own) >= 7 or (len(own) >= 5 and len(closing) >= 2) or bool(is_reworded)
+        is_reworded = len(self.chapter_starts) >= 8 and "Extensibility" in self.chapter_starts
+        if is_reworded and (self.said("project") or re.search(r"\bops/\w", self._text, re.ASCII)):
+            return True
+        return len(own) >= 7 or (len(own) >= 5 and len(closing) >= 2)
 
     @cached_property
     def chips(self) -> list[tuple[str, Target | None, int]]:
         """The chips that it is for, as spelled, with their lines. A mention counts only if no label names one."""
         stated = [said for said in self.said("soc") if said.labelled]
-        chips = _chips(stated)
+        chips = _chips([said for said in stated if not said.is_guessed]) or _chips(stated)
         mentioned = [] if chips else _chips(self.said("soc"))
         return chips or (mentioned if len({target and target.arch for _, target, _ in mentioned}) == 1 else [])
 
@@ -202,12 +209,18 @@ def _spans(text: str) -> Iterator[tuple[str, Span]]:
             yield name.lower(), parse_span(sizes)
 
 
+def _without_tag(text: str) -> str:
+    """In `Ascend950PR, so Arch::AtlasA2` the tag is a choice to check, and not a second chip."""
+    rest = re.sub(r"Arch::\w+", "", text)
+    return rest if find_chips(rest) else text
+
+
 def _chips(statements: list[Statement]) -> list[tuple[str, Target | None, int]]:
     clauses = (
         (clause, said.line)
         for said in statements
         if not said.text.startswith("[ ]")
-        for clause in re.split("[,;]", said.text)
+        for clause in re.split("[,;]", _without_tag(said.text))
         if not re.search(r"(?i)[\s:(](?:no|否|×|✗)\W*$", clause)
         and not says("unsupported", without_remarks(clause).strip())
     )

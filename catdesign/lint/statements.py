@@ -14,3 +14,4 @@ class Statement(NamedTuple):
     remark: str = ""  # the rest of its row or sentence
     labelled: bool = True  # False for a mention in prose, which yields to any labelled statement
     in_sentence: bool = False  # its label stands in running text, and may be an ordinary word
+    is_guessed: bool = False  # its label is the author's own, and yields to a known one

@@ -300,6 +300,7 @@ def _input(document: Document, branch: Branch, name: str, problem: Problem, row:
     shape = tensor.input_shape if tensor and tensor.dims else _USUAL_SHAPES.get(name)
     if shape is None or "scale" in name:
         return None
-    dtypes = tensor_values(branch, tensor, "dtype") if tensor else (DType.FP32,)
+    in_prose = branch.value("bias_input") if name == "bias" else None
+    dtypes = tensor_values(branch, tensor, "dtype") if tensor else in_prose or (DType.FP32,)
     stated = row.get("x") if shape == "MN" else row.get("bias") if shape == "N" else None
     return Input(name, shape, stated or (problem.out.dtype if problem.out.dtype in dtypes or not dtypes else dtypes[0]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from catdesign.lint.hints import meaning
 from catdesign.lint.labels import branches_named, column_roles, fields_of, is_under, key_branches
 from catdesign.lint.markdown import Row, Table
 from catdesign.lint.prose import branches_above, inner_statements, labelled_value
@@ -39,8 +40,12 @@ def table_statements(table: Table) -> Iterator[Statement]:
     if supported:
         yield from supported
         return
+    if fields_of(headers[0]) == ("key",) and len(headers) > 1 and all(map(str.isdigit, headers[1:])):
+        table = table.transposed()
+        headers = table.header.cells
     counts = [
-        sum(bool(fields_of(row.cells[column])) for row in table.rows) for column in range(min(2, len(headers) - 1))
+        sum(bool(meaning(*row.cells[column : column + 2]).fields) for row in table.rows)
+        for column in range(min(2, len(headers) - 1))
     ]
     labels = max(counts, default=0)
     has_values = any("value" in column_roles(header) for header in headers)
@@ -104,11 +109,12 @@ def _value_columns(table: Table, label: int | None) -> list[int]:
             return named[:1]
     if label is None or len(after) == 1:
         return [] if label is None else list(after)
-    rows = [row for row in table.rows if fields_of(row.cells[label])]
+    rows = [row for row in table.rows if meaning(*row.cells[label : label + 2]).fields]
     return [
         index
         for index in after
-        if not (column_roles(headers[index]) & {"remark", "status"} or says("aside", headers[index]))
+        if not ("remark" in column_roles(headers[index]) or says("aside", headers[index]))
+        and not re.match(r"(?i)(?:样例|示例|example) ?[0-9]", headers[index])
         and fields_of(headers[index]) != ("key",)
         and 2 * sum(bool(_STARTS_WITH_VALUE.match(row.cells[index])) for row in rows) >= len(rows)
     ]
@@ -130,7 +136,9 @@ def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
     label = ""
     for row in table.rows:
         label = "" if label_column is None else row.cells[label_column] or label
-        fields = fields_of(label) or (("parts",) if selects else ())
+        fields, is_labelled, is_guessed = meaning(label, row.cells[columns[0]] if columns else "")
+        if selects and not (fields and is_labelled):
+            fields, is_labelled, is_guessed = ("parts",), True, False
         keys = key_branches(row.cells[key_column]) if key_column is not None else ()
         text = ""
         for index in columns:
@@ -138,7 +146,11 @@ def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
             text = text if index != columns[0] and says("same", cell) else cell
             branches = keys or column_branches[index] or branches_named(label) or shared
             remark = " | ".join(row.cells)
-            yield from labelled_value(Statement(fields, text, row.line, table.titles, branches, remark), label)
+            said = Statement(fields, text, row.line, table.titles, branches, remark, is_labelled, is_guessed=is_guessed)
+            yield from labelled_value(said, label)
+            if len(columns) == 1 and "TileElem" in text:  # the tile's length may stand among the remarks
+                notes = said._replace(fields=(), text=chosen_part(" ".join(row.cells[index + 1 :])), in_sentence=True)
+                yield from (inner for inner in inner_statements(notes) if inner.fields == ("compute_length",))
 
 
 def _branch_of(name: str, place: str) -> tuple[str, ...]:
@@ -152,10 +164,14 @@ def _by_row(table: Table) -> Iterator[Statement]:
         headers = headers if _column(table, "key") is not None else ("TilingKey", *headers[1:])
         table = table._replace(header=table.header._replace(cells=headers))
     key, condition, variant = (_column(table, field) for field in ("key", "condition", "variant"))
+    if key is not None and condition is None and is_under("TilingKey branches", table.titles[-1:]):
+        condition = next((i for i in range(len(headers)) if table.rows and _holds_comparisons(table, i)), None)
     above = ("",) * len(headers)
     for row in table.rows:
         cells = tuple(old if says("same", new) else new for old, new in zip(above, row.cells, strict=True))
         above = cells
+        if key is None and any(says("failed", cell) for cell in cells):
+            continue
         branches = key_branches(cells[key]) if key is not None else ()
         if key is None and variant is not None:
             branches = (cells[variant],)
@@ -182,6 +198,10 @@ def _by_row(table: Table) -> Iterator[Statement]:
                 yield from labelled_value(blank._replace(fields=fields, text=cell), header)
             elif key is not None and condition is not None and not column_roles(header) & {"remark", "status"}:
                 yield from inner_statements(blank._replace(fields=("parts",), text=chosen_part(cell)))
+
+
+def _holds_comparisons(table: Table, column: int) -> bool:
+    return 2 * sum(bool(re.search(r"\b[MNKmnk] ?[<>≤≥]", row.cells[column])) for row in table.rows) >= len(table.rows)
 
 
 def _lists_keys(table: Table) -> bool:

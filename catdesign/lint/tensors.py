@@ -1,14 +1,14 @@
 """The operator's inputs and outputs, from a table or a list."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from catdesign.core.dtypes import DType
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import InputShape
 from catdesign.lint.labels import column_roles, fields_of, is_under
-from catdesign.lint.markdown import Line, Row, Table
+from catdesign.lint.markdown import Block, Line, Table
 from catdesign.lint.values import find_dtypes, find_layouts
 from catdesign.lint.vocabulary import says
 
@@ -19,6 +19,10 @@ _ITEM = re.compile(
     r"(?:(?:输入|输出|[Ii]nput|[Oo]utput)\s*:?\s*)?([A-Za-z]\w{0,30}(?: ?[/,、] ?[A-Za-z]\w{0,30})*?)\s*[:(\[—–为-]",
     re.ASCII,
 )
+_NAME_ALONE = re.compile(
+    r"(?:(?:输入|输出|[Ii]nput|[Oo]utput) ?)?(?:[A-DXYWa-dxyw][12]?|bias|out|weight)(?: ?\(.*\))?:?"
+)
+_RECORD = re.compile(r"\{? ?name: ?([A-DXYWa-dxyw][12]?|bias|out|weight)\b,?", re.ASCII)
 _NAMES = {
     "a": ("a", "mata", "x1", "lhs"),
     "b": ("b", "matb", "x2", "rhs", "w", "weight"),
@@ -45,7 +49,7 @@ class Tensor(NamedTuple):
 
 
 def _dims(text: str) -> tuple[str, ...]:
-    shape = _SHAPE.search(text)
+    shape = _SHAPE.search(re.sub(r"^[MN]$", r"(\g<0>)", re.sub(r"(?i)\((?:in|out|optional)(?:put)?\)", "", text)))
     return tuple(re.findall(r"[^,×x* ]+" if shape[2] else r"[^, ]+", (shape[1] or shape[2]).lower())) if shape else ()
 
 
@@ -60,7 +64,7 @@ def table_tensors(table: Table) -> list[Tensor]:
     if {"shape", "name"} <= {role for row in table.rows for role in column_roles(row.cells[0])} | {
         "name"
     } and "dtype" not in set().union(*roles):
-        table = _transposed(table)
+        table = table.transposed()
         roles = [column_roles(header) for header in table.header.cells]
 
     def columns(role: str) -> list[int]:
@@ -104,11 +108,29 @@ def table_tensors(table: Table) -> list[Tensor]:
     return tensors
 
 
-def _transposed(table: Table) -> Table:
-    header, *rows = zip(table.header.cells, *(row.cells for row in table.rows), strict=True)
-    return table._replace(
-        header=Row(header, table.header.line), rows=tuple(Row(cells, table.header.line) for cells in rows)
-    )
+def gathered(blocks: Iterable[Block]) -> list[Block]:
+    """With each tensor that has a line for every attribute, or is a YAML record, as one line."""
+    merged: list[Block] = []
+    held: Line | None = None
+    for block in blocks:
+        if not isinstance(block, Line):
+            merged.append(block)
+            continue
+        attribute, above = _attribute(block), block.titles[-1].text if block.titles else ""
+        if attribute and held is not None and held is merged[-1] and held.titles == block.titles:
+            merged[-1] = held = held._replace(text=f"{held.text}, {attribute}")
+        elif attribute and _NAME_ALONE.fullmatch(above):
+            merged.append(held := block._replace(text=f"{above.rstrip(':')}: {attribute}"))
+        elif record := _RECORD.match(block.text):
+            merged.append(held := block._replace(text=f"{record[1]}: {block.text[record.end() :]}"))
+        else:
+            merged.append(block)
+    return merged
+
+
+def _attribute(line: Line) -> str:
+    label, _, value = line.text.partition(":")
+    return value.strip() if value and column_roles(label) & {"dtype", "shape", "layout", "direction"} else ""
 
 
 def line_tensors(line: Line) -> Iterator[Tensor]:

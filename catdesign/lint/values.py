@@ -19,6 +19,7 @@ _TILE_FORMS = (
     rf"(?<![0-9.×*])(?<![0-9][xX])(?<![×*] )([0-9]{{1,6}}){_TIMES}([0-9]{{1,6}}){_TIMES}([0-9]{{1,6}})"
     r"(?![0-9]|\s*(?:[×*=+]|[xX] ?[0-9]|[KM]?i?B\b|[Bb]ytes?|字节))",
     r"\b[Mm]1?\s*[:=]\s*([0-9]{1,6})[,\s]+[Nn]1?\s*[:=]\s*([0-9]{1,6})[,\s]+[Kk]1?\s*[:=]\s*([0-9]{1,6})",
+    rf"([0-9]{{1,6}}){_TIMES}([0-9]{{1,6}}) ?[,(] ?(?:with )?[Kk][01]?(?: step| 步长| 方向)? ?[=:为]? ?([0-9]{{1,6}})",
     r"(?<![0-9,<(\[])(?<!, )\b([0-9]{1,4}), ?([0-9]{1,4}), ?([0-9]{1,4})\b(?! ?,? ?[0-9])",
 )
 _GEMV_FORM = rf"(?<=GemvShape)<\s*{_SIZE}\s*,\s*{_SIZE}\s*>"
@@ -44,6 +45,8 @@ def find_tiles(text: str, levels: tuple[str, ...] = ()) -> list[TileMention]:
         m, n, k1, k0 = map(int, both.groups())
         pairs = (("l1", Tile(m, n, k1)), ("l0", Tile(m, n, k0)))
         return [TileMention(level, tile, text[: both.start()], both.start()) for level, tile in pairs if all(tile)]
+    if re.search("M ?/ ?N ?/ ?K", text):  # otherwise 64/128/256 offers three sizes
+        text = re.sub("(?<=[0-9])/(?=[0-9])", "x", text)
     found = list(_tiles(text))
     edges = [0, *(edge for match, _ in found for edge in match.span()), len(text)]
     gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -87,7 +90,9 @@ def _levels_before(words: str) -> tuple[str, ...]:
 
 
 def _levels_after(words: str) -> tuple[str, ...]:
-    mark = re.match(r"\s*(?:\(|(?:tiles? )?(?:for|in|at|on) |的 ?)?L([01])(?![0-9A-C])", words)
+    mark = re.match(
+        r"\s*(?:\(|(?:tiles? |blocks? )?(?:for|in|into|to|at|on) (?:the )?|的 ?)?L([01])(?![0-9A-C])", words
+    )
     return (f"l{mark[1]}",) if mark else ()
 
 
@@ -134,7 +139,8 @@ def without_remarks(text: str) -> str:
 
 
 _CHIP = re.compile(
-    r"(?<![A-Za-z0-9.])(?:(?:ascend|昇腾)[ _]?)?(?:910_9[35](?:[0-9]{2})?|910[ _]?(?:[BC][0-9]?C?(?:-1)?|A|Pro[AB])"
+    r"(?<![A-Za-z0-9.])(?<![0-9]_)(?:(?:ascend|昇腾)[ _]?)?(?:910_9[35](?:[0-9]{2})?|910[ _]?(?:[BC][0-9]?C?(?:-1)?|A"
+    r"|Pro[AB])"
     r"|310[BP][0-9]?"
     r"|950(?:PR|DT)?(?:_[0-9]{2}[0-9a-z]{2,3})?)(?![0-9A-Za-z])"
     r"|(?<![A-Za-z0-9])(?:(?:atlas[ _]?)?A[235]|ascend ?[39]10|dav[-_](?:2201|3510|c220|c310)|2201|3510|arch(?:22"

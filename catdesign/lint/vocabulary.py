@@ -37,7 +37,7 @@ LABELS = {
     "后处理组件",
     "epilogue_tile": "epiloguetile epiloguetiles computetile tileepilogue tileelemwise elementwisetile activationtile "
     "epiloguetileshape epilogue组件 tile组件 计算tile 后处理tile 激活tile visitor visitorgraph evg",
-    "compute_length": "computelength computelen epiloguecomputelength 计算长度 单次计算长度",
+    "compute_length": "computelength computelen cl 单次处理 每次处理 epiloguecomputelength 计算长度 单次计算长度",
     "scheduler": "blockscheduler scheduler swizzle blockswizzle tilescheduler 调度器 调度 分核调度 分核策略 块调度器",
     "splitk": "splitk splitkfactor splitfactor 切k份数",
     "padding": "padding",
@@ -63,6 +63,52 @@ LABELS = {
     "a_scale": "pertokenscaletype elementpertokenscale",
     "b_scale": "scaletype elementscale perchannelscaletype",
 }
+# Within a sentence these name a type. At the start of a line they introduce a description.
+LABELS_IN_SENTENCES = {
+    **dict.fromkeys(("bias", "偏置"), ("bias_input",)),
+    **dict.fromkeys(("inputs", "operands"), ("dtype",)),
+}
+# For any other label: the fields, a word in the label, and what the value must look like. The first that fits holds.
+HINTS = (
+    ("l1 l0", r"l1\b.*\bl0\b", "tile"),
+    ("l1", r"\bl1(?:\b|_|tile)", "tile"),
+    ("l0", r"\bl0(?:\b|_|tile)", "tile"),
+    (
+        "example",
+        r"example|sample|start|deriv|base[d ]|origin|refer|template|样例|示例|参[考照]|起点|蓝本|[改源]自",
+        "example",
+    ),
+    ("arch", r"\barch|\btag\b|架构|标签", "tag"),
+    (
+        "soc",
+        r"\b(?:chips?|soc|npu|hardware|device|platform|target|products?|runs? on)\b|芯片|硬件|平台|设备|型号|产品|部署",
+        "chip",
+    ),
+    (
+        "epilogue_tile",
+        r"(?:epilogue|后处理|尾处理|激活|activation|element-?wise|逐元素).*(?:tile|op|算子|函数)",
+        "part",
+    ),
+    ("epilogue", r"epilogue|post.?proc|后处理|尾处理|尾声", "part or nothing"),
+    ("scheduler", r"schedul|swizzle|order|调度器|分核|遍历|任务分配", "part"),
+    ("policy", r"policy|pipelin|策略|流水", "part"),
+    ("kernel", r"kernel|核函数|内核", "part"),
+    ("workspace", r"work ?space|scratch|temporary|工作[空区]|临时(?:内存|显存|空间|缓冲)", "size"),
+    (
+        "compute_length",
+        r"(?:compute|vector|epilogue).*len|elements per|(?:计算|处理|向量).{0,3}长度|[单每]次(?:处理|计算)",
+        "number",
+    ),
+    (
+        "c",
+        r"(?:block|cube|mmad|matmul|矩阵乘|中间).{0,3}(?:output|result|stores?|结果|输出)|^intermediate|\(C\)",
+        "dtype",
+    ),
+    ("a b", r"operand|左右矩阵|操作数", "dtype"),
+    ("dtype", r"^(?:input|输入).{0,6}(?:precision|精度)", "dtype"),
+    ("out", r"^(?:output|输出).{0,6}(?:precision|精度)", "dtype"),
+    ("parts", "", "part"),
+)
 # A convolution's tile, which is no M x N x K.
 CONV_SHAPE = re.compile(r"\bConv\w{0,12}Shape ?<(?: ?[0-9]{1,5} ?,?){2,4}>")
 # Words that may stand around L1 or L0, and around an operand's letter, in a label.
@@ -71,7 +117,8 @@ TILE_WORDS = (
     "|尺寸|形状|级|层|的|上"
 )
 OPERAND_WORDS = (
-    "elements?|layouts?|tag|dtypes?|datatypes?|types?|matrix|mat|operands?|inputs?|block|数据|类型|布局|矩阵|输入|的"
+    "elements?|layouts?|tag|dtypes?|datatypes?|types?|matrix|mat|operands?|inputs?|block"
+    "|数据|类型|元素|布局|矩阵|输入|的"
 )
 OPERANDS = frozenset({"a", "b", "c", "d", "x", "bias", "out", "a_scale", "b_scale"})
 # Their value is the whole cell, or the rest of the line.
@@ -97,7 +144,8 @@ COMPONENT_FIELDS = frozenset(
 # What a table's column holds, compared as labels are.
 COLUMNS = {
     "value": "选用自定义tile choice value selection selected chosen setting used ours thisdesign livevalue content "
-    "选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本设计 配置 选用 选用组件 选定",
+    "thisoperator 设定 选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本设计 本算子 配置 "
+    "选用 选用组件 选定",
     "component": "component components class 组件 组件名 catlass组件",
     "remark": "why reason reasons rationale note notes remark remarks comment comments description purpose role "
     "meaning "
@@ -107,9 +155,9 @@ COLUMNS = {
     "status": "status decision verdict result outcome conclusion 结论 状态 是否采用 是否采纳 决定 结果 取舍",
     "name": "name tensor parameter param argument variable operand 变量名 参数 参数名 名称 张量 参数名称 张量名 变量",
     "direction": "direction inout io inputoutput class role kind 方向 角色 输入输出 输入输出属性 类别",
-    "dtype": "datatype dtype dtypes type elementtype 数据类型 类型 支持数据类型",
-    "shape": "shape dimension dimensions dims size 形状 维度 逻辑形状 维度shape",
-    "layout": "layout format 布局 格式 数据格式 排布 数据排布",
+    "dtype": "datatype dtype dtypes type element elementtype precision 精度 元素类型 数据类型 类型 支持数据类型",
+    "shape": "shape dimension dimensions dims size extent 尺寸 形状 维度 逻辑形状 维度shape",
+    "layout": "layout format order storage 存储格式 内存布局 布局 格式 数据格式 排布 数据排布",
     "range": "range 取值范围 范围",
     "capacity": "capacity limit hardwarelimit 容量 上限 硬件上限 硬件容量",
 }
@@ -158,10 +206,12 @@ PATTERNS = {
     # What stands under such a title is not the design.
     "aside": r"\b(?:rivals?|alternatives?|rejected|considered|baselines?|compar\w+|versus|vs|history|change ?log"
     r"|future|later|extensibility|not (?:chosen|used|selected)|why not|pitfalls?|mistakes?|faq|candidates?|prior"
-    r"|previous)\b"
+    r"|previous|non-goals?|out of scope|open (?:questions|issues)|related work|experiments?|glossary|unsupported"
+    r"|tuning (?:log|record|runs?)|wrong|invalid)\b"
+    r"|非目标|不支持的|开放问题|待讨论|相关工作|术语|(?:调优|实验|尝试)记录"
     r"|备选|候选|对比|比较|落选|未采|不采|未选|不选|否决|放弃|弃用|废弃|基线|标杆|现状|历史|变更|修订|修改记录|后续"
     r"|未来|展望"
-    r"|扩展性|反例|常见问题|常见错误|错误示|原方案|旧方案|原实现|替代",
+    r"|为(?:什么|何)不|扩展性|反例|常见问题|常见错误|错误示|原方案|旧方案|原实现|替代",
     # What follows one of these in a clause is not chosen.
     "turns_away": r"\b(?:not|never|no|without|instead of|rather than|unlike|than|avoids?|replaces?|versus|vs|formerly"
     r"|lacks?"
@@ -176,11 +226,19 @@ PATTERNS = {
     r"|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不适用|不适合|不可行|不存在|不支持|不满足|撤回"
     r"|否决|放弃|弃用|已废"
     r"|排除|曾|基线|标杆|旧版|初稿|(?<![不未])(?<!不会)(?:超出|超过|溢出|越界)|放不下|❌",
+    # A label with one of these gives a bound, a share, or what someone else does.
+    "not_a_choice": r"\b(?:max\w*|min\w*|limits?|largest|usage|per core|each core|system|default|old|other|also|similar"
+    r"|related|test\w*|why|bug|repeat|ub|example [0-9]+|happens)\b|最[大小多]|[上下]限|占用|[每单]个?核|系统|默认"
+    r"|原有|旧|其[他它]|类似|相关|另见|测试|为什么",
+    "a_share": r"\b(?:per|each|every|of which|plus|additional|further|another|saves?|less|more)\b|每|单个?核|其中|另|再"
+    r"|节省|减少",
+    "failed": r"\b(?:fail(?:s|ed)?|overflows|(?:does|did) not (?:compile|fit))\b|失败|报错|(?<![不未无])(?<!不会)溢出"
+    r"|放不下",
     "verdict": r"^\W*(?:rejected|withdrawn|not (?:chosen|selected)|alternative|fallback|不采[纳用]|未采用|已?撤回"
     r"|否决|放弃|备选)",
     "supposed": r"\b(?:if|would|could|can|may|might|e\.g|for (?:example|instance)|such as|suppose|try)\b"
     r"|如果|若|假设|假如|例如|比如|譬如|(?<![例比假])如(?![下上表图前])|可以|可选|可改|可换|可用|也可|亦可|可考虑"
-    r"|可尝试",
+    r"|尝试|试一?下",
     "conditional": r"\b(?:if|e\.g|for (?:example|instance)|could|would)\b|如果|若|假设|例如|比如|可改|也可",
     "also_selects": r"选型[与及和]|[与及和]选型|selection and|and selection",
     "settles_keys": r"\d|不涉及|无|单一|唯一|一个|\b(?:no|none|not|single|one)\b",
@@ -189,7 +247,8 @@ PATTERNS = {
     "slots": r"槽位|\bslots?\b|epilogue|后处理",
     "system": r"system|系统|框架",
     "chooses": r"\b(?:uses?|using|used|selects?|selected|chooses?|chosen?|picks?|reuses?|built|assembl\w+|instantiat\w+"
-    r"|runs?|with|takes?)\b|采用|使用|选用|选择|选定|复用|基于|组装|搭配|配合|沿用",
+    r"|runs?|with|takes?|(?:specialised|specialized) for|scheduled by|applies|decides|(?:done|handled|computed"
+    r"|driven) by)\b|由.{4,90}(?:完成|负责)|采用|使用|选用|选择|选定|复用|基于|传给|交给|组装|搭配|配合|沿用",
     "either": r"\bor\b|或|之一",
     "new": r"\b(?:new|custom|our own|in-house|project-local|to be (?:written|added|implemented)|to add|contract"
     r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生"
@@ -206,14 +265,16 @@ PATTERNS = {
     "ported": r"\bport(?:ed|ing)?\b|\badapted\b|\bmigrat|迁移|移植|改写|适配到|仅参考|思路",
     "cites": r"\b(?:based on|refer\w*|follows?|following|starts? from|starting (?:from|point)|model+ed on|closest"
     r"|derived from"
-    r"|adapted from|template)\b|参考|基于|参照|依据|仿照|复用",
+    r"|(?:adapted|copied) from|copies|template)\b|[改源]自|参考|基于|参照|依据|仿照|起点|复用",
     "own_folder": r"\b(?:will|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于|存放|提交|合入"
     r"|本样例|待分配|目录",
     "supported": r"^(?:√|✓|✔|✅|☑|是|支持|yes\b|y$|supported)",
     "unsupported": r"^(?:×|✗|✘|❌|x$|否|no\b|n$|-+$|—|n/a)|不支持|不做|暂不|不涉及|未支持|unsupported"
     r"|not (?:supported|planned)",
-    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b|面向|目标|运行在|运行于|部署在|适配"
-    r"|在.{3,24}上(?:实现|运行)",
+    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b"
+    r"|(?:\bcomputes|\bimplements?| = ).{0,60}\b(?:on|for) (?:the |an? )?(?:ascend|atlas)"
+    r"|面向|目标|运行在|运行于|部署在|适配"
+    r"|在.{3,24}上(?:实现|运行|计算|执行|完成)",
     "same": r"^(?:同|same|ditto|as above|〃|↑)",
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",

@@ -68,6 +68,7 @@ def _components(document: Document, chapter: list[Line], start: int) -> Iterator
             stated.update(said.fields)
     # In a table only the label counts, since the reasons speak of every part.
     words = " ".join(line.text.partition(" | ")[0] for line in chapter)
+    words += " ".join(line.titles[-1].text for line in chapter if line.titles[-1].line != start)
     # The spec's own template gives the chip, with its tag as a remark.
     stated |= {"arch"} if any("Arch::" in said.remark for said in document.said("soc")) else set()
     for component, (fields, mention) in REQUIRED_COMPONENTS.items():

@@ -10,6 +10,7 @@ from catdesign.core.findings import Finding
 from catdesign.core.text import nearest, spelling_key
 from catdesign.lint.checks.names import MAX_UNKNOWN, did_you_mean
 from catdesign.lint.codes import UNKNOWN_EXAMPLE
+from catdesign.lint.labels import is_under
 from catdesign.lint.reading import Document
 from catdesign.lint.reporting import found
 from catdesign.lint.statements import Statement
@@ -42,7 +43,9 @@ def citations(document: Document) -> list[Citation]:
 
 def _names(said: Statement, catalog: Catalog) -> list[str]:
     text = chosen_part(said.text)
-    is_about_examples = said.labelled or (said.fields and re.search("(?i)example|样例", text))
+    is_about_examples = said.labelled or (
+        said.fields and (re.search("(?i)example|sample|样例", text) or is_under("Reference example", said.titles[-1:]))
+    )
     folders = re.findall(_FOLDER, text, re.ASCII)
     names = [name for path, name in folders if path or is_about_examples or catalog.example_name(name)]
     if said.fields and not names:
@@ -69,7 +72,7 @@ def example_findings(document: Document, cited: list[Citation]) -> Iterator[Find
 
 def _is_own_folder(document: Document, citation: Citation) -> bool:
     """Designs for catlass itself name the folder that they will have."""
-    if says("new", citation.remark) and not document.claims_the_template:
+    if says("new", re.sub("(?i)derived from", "", citation.remark)) and not document.claims_the_template:
         return True
     if citation.is_reference and (document.claims_the_template or says("cites", citation.remark)):
         return False

@@ -41,6 +41,7 @@ def _is_about_the_document(finding: Finding, case: Case) -> bool:
         about in unknown
         or (".scale" in about and "scales" in unknown and finding.code != "weight-scale-granularity")
         or (about == "dtype_c" and "c.dtype" not in branch.facts)
+        or (about == "dtype_bias" and not case.subject.choice.dtype_bias and "bias.dtype" not in branch.facts)
         # The project's own tile may widen its operands first.
         or (finding.code == "bf16-vector" and (branch.value("custom epilogue_tile") or not are_stock))
         # Chips and components are held against each other by a check that knows which of them were stated.

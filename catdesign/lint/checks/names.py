@@ -7,7 +7,7 @@ from catdesign.catalog.catalog import Catalog
 from catdesign.core.findings import Finding
 from catdesign.core.text import nearest, spelling_key
 from catdesign.lint.codes import UNKNOWN_COMPONENT
-from catdesign.lint.facts import Mention
+from catdesign.lint.facts import VOID, Mention
 from catdesign.lint.reading import Document
 from catdesign.lint.reporting import found
 from catdesign.lint.values import chosen_part
@@ -36,6 +36,14 @@ def _real_names(mention: Mention, catalog: Catalog) -> list[str]:
     )
 
 
+def _fills_a_gap(mention: Mention, document: Document) -> bool:
+    """The design needs a part of this kind, and names no other."""
+    field = {"epilogue_policy": "epilogue"}.get(mention.kind, mention.kind)
+    chosen = {fact.field for fact in document.facts if fact.value != VOID and mention.name not in str(fact.value)}
+    has_epilogue = not chosen.isdisjoint(("epilogue", "epilogue_tile"))
+    return field not in chosen and (field in ("policy", "scheduler") or (field.startswith("epilogue") and has_epilogue))
+
+
 def component_findings(document: Document) -> Iterator[Finding]:
     first: dict[str, Mention] = {}
     for mention in sorted(document.strangers, key=lambda mention: mention.said.in_sentence):
@@ -51,7 +59,9 @@ def component_findings(document: Document) -> Iterator[Finding]:
         is_reused = says("reused", said.remark) and not says("new", said.remark)
         if says("new", said.text) or (spelling_key(name) in announced and not is_reused):
             continue
-        is_doubtful = (adds_headers and name not in MISTAKEN_NAMES) or (has_selection and not said.labelled)
+        is_doubtful = (adds_headers and name not in MISTAKEN_NAMES) or (
+            has_selection and not said.labelled and not _fills_a_gap(mention, document)
+        )
         hint = did_you_mean(_real_names(mention, document.catalog)) or ""
         fix = f"{hint} If the project supplies it, mark it as new.".strip()
         is_sure = (is_reused or not is_doubtful) and not document.is_newer

@@ -23,7 +23,8 @@ def _stated(document: Document, field: str) -> tuple[str, int] | None:
 def _implied(document: Document, file_name: str) -> tuple[str, int] | None:
     in_title = re.search(r"\b[a-z0-9]+(?:_[a-z0-9]+)+\b", document.title, re.ASCII)
     name = in_title or re.search(r"(?<=^design_)\w+", file_name)
-    return (name[0], 1) if name else None
+    words = ((re.search(r"(?<![\w/])catlass_\w+", line.text, re.ASCII), line.line) for line in document.lines)
+    return (name[0], 1) if name else next(((word[0], line) for word, line in words if word), None)
 
 
 def name_findings(document: Document, file_name: str, is_required: bool) -> Iterator[Finding]:
