@@ -34,8 +34,10 @@ _HALF_STRIDE = Text(
     "（由源码推断）。",
 )
 _FOLD_ALPHA = Text(
-    "Test such a shape first, or multiply an operand by alpha beforehand.",
-    "请先测试这类 shape，或预先把 alpha 乘到输入上。",
+    "Test such a shape first. To be safe, multiply an operand by alpha beforehand, or copy the kernel and let its "
+    "vector loop step by `GetBlockNum()`, as its cube loop does.",
+    "请先测试这类 Shape。稳妥的做法是预先把 alpha 乘到输入上，或复制该 Kernel，让 AIV 循环与 AIC 一样按 "
+    "`GetBlockNum()` 步进。",
 )
 
 
