@@ -30,6 +30,7 @@ from catdesign.rules.checks import OWN_TILING_KINDS, run_checks
 from catdesign.rules.hazards.tiles import TILE_LIMITS
 
 MAX_BYTES = 2 << 20
+_ON_SIZES = {"k-zero", "long-stride", "index-overflow"}
 # What a check may lack, in a reader's words. One that lacks anything else, such as a bias, does not apply.
 _WORDS_FOR = {
     **{fact: fact for fact in ("kernel", "policy", "scheduler", "epilogue", "formula")},
@@ -67,6 +68,10 @@ def lint_text(source: str, path: Path, catalog: Catalog, strict: bool = False) -
     if not has_gemm_tile:  # some of its checks need none, and say nothing of the buffers
         checked.discard(TILE_LIMITS.code)
         lacking[TILE_LIMITS.code] = "a matmul's L1 tile"
+    if not document.ranges:  # these bound the sizes, and had none to look at
+        checked -= _ON_SIZES
+    if not any(configurations):
+        checked.discard("known-bug")
     findings += empty_examples(cited, case.subject)
     findings = [doubted(finding) if finding.line in document.passing_remarks else finding for finding in findings]
     lines = tuple(source.split("\n"))

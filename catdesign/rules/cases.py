@@ -33,7 +33,7 @@ from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import complete
 from catdesign.rules.fusion.implied import stock_formula
-from catdesign.rules.fusion.stages import GEMM, PER_TOKEN_950, VISITOR
+from catdesign.rules.fusion.stages import GEMM, ONE_SOURCE, PER_TOKEN_950, VISITOR
 from catdesign.rules.patterns import Pattern
 from catdesign.rules.pins import resolve_pin
 from catdesign.rules.recipes import Recipe, recipes_of
@@ -320,6 +320,11 @@ def _formula(row: Row, choice: Choice, dtype_out: DType) -> tuple[Node, tuple[In
         if name not in _INPUT_SHAPES:
             raise ValueError(f"formula: '{name}' is not an input here; use x (M x N), bias (length N), alpha or beta")
         dtype = choice.dtype_bias if name == "bias" else None
-        return Input(name, _INPUT_SHAPES[name], dtype or (stock[name].dtype if name in stock else dtype_out))
+        # For a single row, a bias is the whole matrix that the one-source epilogue reads.
+        is_whole = (
+            name == "bias" and row.get("m") == 1 and choice.epilogue and choice.epilogue.policy.name == ONE_SOURCE
+        )
+        shape = "MN" if is_whole else _INPUT_SHAPES[name]
+        return Input(name, shape, dtype or (stock[name].dtype if name in stock else dtype_out))
 
     return row["formula"], tuple(map(described, row["formula"].input_names))

@@ -63,6 +63,8 @@ def test_execution(cases):
     [
         ("00 -k 0", {"k-zero"}, None),
         ("03 --dtype-c fp32", {"elementwise-limits"}, ...),
+        ("03 --formula a@b+bias -m 1", set(), True),
+        ("03 --formula a@b+bias -m 2", {"bias-not-broadcast"}, False),
         ("12 --formula gelu_tanh(a@b)", {"dequant-types"}, False),
         ("15 --l1 128x256x64 --l0 128x256x32", set(), True),
         ("15 --l1 64x64x128 --l0 64x64x64 --formula alpha*(a@b)+beta*x", set(), True),

@@ -121,6 +121,12 @@ def test_a_remark_on_another_chip_does_not_set_the_target(errors):
     assert errors("ArchTag: Ascend950\n\nOn Atlas A2 the L0C is half as large.") == set()
 
 
+def test_checks_on_sizes_are_claimed_only_with_sizes(lint):
+    assert lint("# Notes").checked == ()
+    assert "long-stride" not in lint(CHOSEN).checked
+    assert "long-stride" in lint(CHOSEN + "Shapes: M = 1..64, N = 4096, K = 512").checked
+
+
 def test_an_example_s_column_is_not_a_branch(errors):
     table = "D = A × B + bias\n\n| 项目 | 样例 00 | 新设计 |\n|-|-|-|\n| Kernel | BasicMatmul | MatmulBias |\n"
     assert errors(table + "| Policy | MmadAtlasA2Pingpong | MmadAtlasA2PingpongBias |") == set()

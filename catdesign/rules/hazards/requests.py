@@ -18,9 +18,9 @@ Hazard(
 )
 Hazard(
     "bad-input",
-    "An answer file is unusable",
-    wrong_when="One of several answer files cannot be read, or lacks answers.",
-    result="The other files are still designed, and the exit status is 2.",
+    "An input is unusable",
+    wrong_when="One of several answer files, documents or rows cannot be read, or lacks what is needed.",
+    result="The others are still designed or checked, and the exit status is 2.",
     fix="The message names the line and the remedy.",
 )
 Hazard(
