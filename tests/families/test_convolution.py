@@ -184,3 +184,8 @@ def test_relu_is_applied_at_the_store_where_the_copy_honours_its_flag(answers, e
     [branch] = made.branches
     assert (made.extension, branch.choice.tile_copy, branch.trial.matches) == (extension, copy, True)
     assert not linted(document(made))
+
+
+def test_a_release_whose_store_lacks_bf16_refuses_that_output(catlass_git):
+    assert refused(CONV2D, BF16, catalog=load_catalog(catlass_git, "v1.5.0")).about == "out.dtype"
+    assert designed(CONV2D, BF16, catalog=load_catalog(catlass_git, "v1.6.0")).extension == "none"

@@ -4,8 +4,10 @@ import subprocess
 import pytest
 
 from catdesign.catalog.loading import load_catalog
+from catdesign.catalog.trees.sources import blob_id
 from catdesign.core.errors import Refusal
 from catdesign.rules.hazards.known_bugs import known_bugs, present_in
+from tests.families import own_tiling
 from tests.families.quantised_requests import A2, A950, BY_K, BY_M, W8A8, designed, document, linted
 from tests.rules.support import catalog
 
@@ -77,5 +79,19 @@ def test_each_commit_turns_a_listed_version_into_an_unlisted_one(catlass_git, bu
     for header, ids in bug.headers.items():
         path = header if header.startswith("examples/") else f"include/catlass/{header}"
         revisions = [f"{bug.commit}^:{path}", f"{bug.commit}:{path}"]
-        blobs = subprocess.check_output(["git", "-C", catlass_git, "rev-parse", *revisions], text=True).split()
+        texts = [subprocess.check_output(["git", "-C", catlass_git, "show", revision]) for revision in revisions]
+        blobs = [blob_id(text.replace(b"\r\n", b"\n"), "sha1") for text in texts]
         assert [blob[:12] in ids.split() for blob in blobs] == [True, False]
+
+
+@pytest.mark.parametrize(("batch", "codes"), [(64, ["known-bug"]), (4, [])])
+def test_an_attention_design_reports_a_fault_of_its_example(batch, codes):
+    sizes = f"shape.batch={batch} shape.q_len=32768 shape.kv_len=32768 attention.max_pages=20000"
+    made = own_tiling.designed(own_tiling.ATTENTION, sizes, catalog=with_fault("06914f8ea883"))
+    assert [finding.code for finding in made.findings] == codes
+
+
+def test_a_file_with_crlf_line_ends_is_recognised(catlass_git):
+    assert "examples/23_flash_attention_infer/fai_kernel.cpp" in [
+        header for _, header in present_in(load_catalog(catlass_git, "v1.5.0"))
+    ]

@@ -11,6 +11,9 @@ from catdesign.rules.own_tiling.rows import Case, read_rows
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
 
+# The 2-D store before v1.6, and its versions.
+_OLD_STORE, _WITHOUT_BF16 = "conv/tile/copy_l0c_to_gm.hpp", ("656189b6a782", "23895403205f")
+
 
 def _values(conv: Conv) -> dict[str, Value]:
     """kh, sh, ph and dh are the filter, stride, padding and dilation along H; D and W alike."""
@@ -24,6 +27,7 @@ def _values(conv: Conv) -> dict[str, Value]:
 def cases(problem: Problem, catalog: "Catalog") -> list[Case]:
     """Of every architecture, without tiles."""
     folder, values = Path(__file__).parent, _values(problem.conv) if problem.conv else {}
+    values["stores_only_fp16"] = catalog.blob_id(_OLD_STORE) in _WITHOUT_BF16
     rows = read_rows(folder / "kernels.yaml", folder / "common.yaml")
     return [Case(row, problem, catalog, {**row.facts, **values}) for row in rows if row.kind == problem.kind]
 

@@ -60,6 +60,12 @@ kernels:
         rule: ["The example uses only fp16, and the copy to L0A writes its padding value as a half.", 样例只使用了 fp16，且 L0A 搬运中的 Padding 值按 half 书写。]
         fix: [Compile this variant first; that value may need the element's type., 请先编译该组合；该值可能需要改为实际的元素类型。]
         evidence: "{pad_place}"
+      - about: out.dtype
+        accepts: fp16
+        when: stores_only_fp16
+        rule: ["In this catlass the store has no conversion to bf16, so the kernel does not compile.", 当前 catlass 的写出组件不支持转换为 bf16，Kernel 无法编译。]
+        fix: [Use catlass v1.6.0 or later for bf16., 如需 bf16，请使用 v1.6.0 或更新的 catlass。]
+        evidence: conv/tile/copy_l0c_to_gm.hpp
       - about: conv.pad
         holds: ph < reach_h and pw < reach_w
         rule: ["With padding as wide as the filter, a tile can lie wholly in it, and the kernel then copies no rows or a negative number.", Padding 不小于卷积核时，基本块可能完全落在 Padding 中，Kernel 算出的搬运行数为零或负数。]

@@ -1,4 +1,5 @@
-# Faults that catlass has fixed. Each header lists the git blob ids of its faulty versions in catlass's history.
+# Faults that catlass has fixed. Each header lists the git blob ids of its faulty versions in catlass's history,
+# taken with LF line ends as the catalog takes them.
 # `wrong` is the condition under which a design is surely hit, `risky` that under which it depends on the data or on how
 # the kernel is launched. Both are expressions of the rule tables.
 
@@ -82,10 +83,10 @@
     - 输出的偏移用 32 位整数保存，超过 2^32 个元素后会回绕。
   headers:
     examples/23_flash_attention_infer/fai_kernel.cpp: >-
-      0590a7dbf18f 96b4ac4af630 9b976d749307 bff59b2746a3 c53fbf9ff97d d2cc41d14b5f 19faa250097b e9169775d343
-      738b6fc5a4d9 eb830a10242d 976cdf85389d 1e4a29eae289 1ab0127fe09f b2696f9aa5ea c2ab6baa907f b030290b31e2
-      33232aa88f9d 95a3844a39a2 2c57b08fd2c3 25c96166c321 5efb06504994 d7d8b34bcbf5 a5c0b5fc92a0 de0bf843827b
-      778b9af2f143 8cce37800090 926db026b42f adbf289fe9d0
+      0590a7dbf18f 96b4ac4af630 9b976d749307 bff59b2746a3 c53fbf9ff97d d2cc41d14b5f bc53aa8aedfa a0c1ca180f79
+      94e7b558534c 32406fe0e113 8cebc7d9e86e fbb03a3ca2fd 1bafe1e7d276 e6b017be4cde ca13a3d3e2d1 bbe14dd33f82
+      71162dc8fbd5 4863075283a5 8c2a3853bb40 0e9b330a9ee5 04cd357ba56e 4262b2bf4d03 055a2e6aedc3 b1bfde6a6870
+      cdf0b97bb8c0 97d8631ddef0 ada83aab307a df0511289206
     examples/40_flash_attention_infer_tla/fai_kernel.cpp: >-
       3fb77e995fb5 1ab4dc480198 ca6a64c0492a
 

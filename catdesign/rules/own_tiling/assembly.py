@@ -13,7 +13,9 @@ from catdesign.core.geometry import Span, ceil_div
 from catdesign.core.problem import EXTENSIONS, Problem, Request, Shape
 from catdesign.core.text import Text, neutral, sentences
 from catdesign.rules import outline
+from catdesign.rules.checks import Subject
 from catdesign.rules.fusion.stages import REFERENCE
+from catdesign.rules.hazards.known_bugs import headers_have_their_fixes
 from catdesign.rules.own_tiling import limits
 from catdesign.rules.own_tiling.choosing import check_pin
 from catdesign.rules.own_tiling.rows import Case, PartRow
@@ -167,6 +169,7 @@ def fixed_sizes(section: str, sizes: Mapping[str, object], meanings: Mapping[str
 
 def _findings(case: Case, made: Branch) -> Iterator[Finding]:
     yield from limits.findings(case)
+    yield from headers_have_their_fixes(Subject(case.problem, made.choice, case.catalog))
     if made.trial and not made.trial.matches:
         message = sentences([_MISMATCH.fill(kernel=case.row.kernel), *made.trial.notes])
         raise Refusal(Finding("execution-mismatch", "error", message))
@@ -203,7 +206,7 @@ def design(request: Request, made: Sequence[tuple[Case, Branch]], verdicts: Iter
         kernel_steps=steps("kernel_steps"),
         swaps=tuple(dict.fromkeys(swap for case in cases for swap in case.row.swaps)),
         findings=tuple(dict.fromkeys(found for pair in made for found in _findings(*pair))),
-        checked=tuple(sorted({*codes, "arch-mismatch", "unknown-component", "idle-cores"})),
+        checked=tuple(sorted({*codes, "arch-mismatch", "unknown-component", "idle-cores", "known-bug"})),
         unchecked=(outline.UNCHECKED[0], _NO_TIMES, *steps("unchecked"), *other_tree),
         assumptions=steps("assumptions"),
     )
