@@ -35,14 +35,19 @@ class LintFormat(str, Enum):
 
 
 def lint(
-    paths: Annotated[list[Path], typer.Argument(help="Markdown files, or folders to search for them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Markdown files, or folders to search for them.")
+    ],
     strict: Annotated[
         bool, typer.Option("--strict", help="Apply the spec's checklist to every document, and fail on warnings too.")
     ] = False,
     select: Annotated[
-        list[str] | None, typer.Option("--select", help="Report only these codes, separated by commas.")
+        list[str] | None,
+        typer.Option("--select", metavar="CODES", help="Report only these codes, separated by commas."),
     ] = None,
-    ignore: Annotated[list[str] | None, typer.Option("--ignore", help="Do not report these codes.")] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option("--ignore", metavar="CODES", help="Do not report these codes.")
+    ] = None,
     catlass: CatlassOption = None,
     ref: RefOption = None,
     include: IncludeOption = None,
@@ -50,7 +55,7 @@ def lint(
         LintFormat, typer.Option("--format", case_sensitive=False, help="The form of the output.")
     ] = LintFormat.TEXT,
 ) -> None:
-    """Check design documents against catlass's limits and known hazards."""
+    """Check design documents for limits and known hazards."""
     from catdesign.lint import formats
     from catdesign.lint.linting import lint_file
 

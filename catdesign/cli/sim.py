@@ -65,7 +65,7 @@ def sim(
     include: IncludeOption = None,
     output_format: FormatOption = Format.TEXT,
 ) -> None:
-    """Check one configuration, or a table of them: limits, hazards, estimated time and the result."""
+    """Check one configuration, or a table of them. It gives limits, hazards, estimated time and the result."""
     from catdesign.cli import sim_report
     from catdesign.core.profile import read_profile
     from catdesign.rules.case_results import CaseResult, Wanted, judge_case, unusable
