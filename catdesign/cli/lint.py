@@ -35,9 +35,7 @@ class LintFormat(str, Enum):
 
 
 def lint(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Markdown files, or folders to search for them.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Markdown files, or folders to search for them.")],
     strict: Annotated[
         bool, typer.Option("--strict", help="Apply the spec's checklist to every document, and fail on warnings too.")
     ] = False,
