@@ -15,7 +15,7 @@ from catdesign.rules import hazards
 from catdesign.rules.guards import guard_findings, guards_of
 from catdesign.rules.planning import block_spec, block_tile, plan_for, policy_values
 from catdesign.rules.quantities import plan_values, problem_values
-from catdesign.rules.recipes import Kernel, Policy, tables
+from catdesign.rules.recipes import kernel_facts, policy_facts
 from catdesign.sim.plan import Plan
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class Subject:
     ) -> None:
         self.problem, self.choice, self.catalog, self.unknown = problem, choice, catalog, unknown
         self.arch = problem.target.arch
-        self.kernel: Kernel | None = tables().kernels.get(choice.kernel or "")
-        self.policy: Policy | None = tables().policies.get(choice.policy.name if choice.policy else "")
+        self.kernel = kernel_facts(choice.kernel)
+        self.policy = policy_facts(choice.policy)
         if self.kernel and self.policy and self.kernel.budgets:
             self.policy = self.policy._replace(budgets=self.kernel.budgets)
         # `kernel` and `policy` also count as missing when the tables hold no facts about them.

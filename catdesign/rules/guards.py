@@ -48,7 +48,19 @@ def _condition(holds: Expr, values: Mapping[str, Value]) -> str:
     """With nothing left for run time, the two sides are shown as numbers, where simplifying would leave `0`."""
     if isinstance(holds, int | str) or variables(holds) - values.keys():
         return run_time_form(holds, values)
-    return show((holds[0], *(simplify(substitute(side, values)) for side in holds[1:])))
+    if holds[0] == "&&":
+        return _condition(next(side for side in holds[1:] if not evaluate(side, values)), values)
+    if holds[0] == "||":  # the earlier alternatives say where the rule does not apply
+        return _condition(holds[-1], values)
+    sides = [substitute(side, values) for side in holds[1:]]
+    # A remainder alone would not show what must divide what.
+    return show((holds[0], *(side if isinstance(side, tuple) and side[0] == "%" else simplify(side) for side in sides)))
+
+
+def _broken(holds: Expr, values: Mapping[str, Value], point: Mapping[str, int]) -> Text:
+    left = variables(simplify(substitute(holds, values)))
+    sizes = ", ".join(f"{RUN_TIME_NAMES[name]} = {size}" for name, size in point.items() if name in left)
+    return _BROKEN.fill(condition=_condition(holds, values), at=_AT.fill(point=sizes) if sizes else "")
 
 
 def guard_findings(
@@ -64,10 +76,7 @@ def guard_findings(
         point = _first_break(guard, problem, values, open_end)
         if point is None:
             continue
-        sizes = ", ".join(f"{RUN_TIME_NAMES[name]} = {size}" for name, size in point.items())
-        broken = _BROKEN.fill(
-            condition=_condition(expression(guard.holds), values), at=_AT.fill(point=sizes) if sizes else ""
-        )
+        broken = _broken(expression(guard.holds), values, point)
         if guard.domain and guard.severity == "error" and _holds_somewhere(guard, problem, values):
             if not guard.obvious:
                 yield Finding(guard.code, "warning", sentences([guard.rule, broken]), _REJECTED, evidence, guard.about)

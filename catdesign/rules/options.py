@@ -6,26 +6,41 @@ from itertools import combinations
 from typing import NamedTuple
 
 from catdesign.catalog.catalog import Catalog
-from catdesign.catalog.model import Component, Example, Setup
+from catdesign.catalog.model import Example, Setup
 from catdesign.core.choice import Choice, Named
 from catdesign.core.expr import evaluate
 from catdesign.core.findings import Finding, errors_in
 from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout
-from catdesign.core.problem import Problem, Request
+from catdesign.core.problem import Pin, Problem, Request
 from catdesign.core.text import Text
 from catdesign.rules.checks import Subject
 from catdesign.rules.completion import Padded, nd_operands, slow_operands
 from catdesign.rules.fusion.lowering import lower
 from catdesign.rules.fusion.model import Fusion
 from catdesign.rules.guards import guard_findings, guards_of
-from catdesign.rules.pins import pinned_recipes
+from catdesign.rules.pins import pinned_recipes, unhonoured, unpin
 from catdesign.rules.planning import cube_dtypes
 from catdesign.rules.quantities import problem_values
-from catdesign.rules.recipes import Kernel, Recipe, expression, tables
+from catdesign.rules.recipes import Kernel, Recipe, expression, policy_facts
 
 # Stands in until the search sets a tile, where the example gives none.
 _PLACEHOLDER_TILES = (Tile(128, 128, 128), Tile(128, 128, 64))
+_LACKS = Text("This catlass has no `{name}` for {arch}.", "当前 catlass 没有 {arch} 可用的 `{name}`。")
+_NEWER_HAS = Text("v1.6.3 has it, in example {example}.", "v1.6.3 的样例 {example} 提供该组件。")
+_SPLITS_K = Finding(
+    "split-k",
+    "error",
+    Text("It splits K, and the request fixes the order of summation.", "该方案切分 K，而需求要求固定的累加顺序。"),
+    about="fixed_sum_order",
+)
+_SHUFFLES_K = _SPLITS_K._replace(
+    message=Text(
+        "The policy starts each core at another K, and the request fixes the order of summation.",
+        "该策略让各核从不同的 K 位置开始，而需求要求固定的累加顺序。",
+    ),
+    fix=Text("Turn off its `ENABLE_SHUFFLE_K`.", "请关闭其 `ENABLE_SHUFFLE_K`。"),
+)
 
 
 class Stage(IntEnum):
@@ -53,9 +68,10 @@ class Option(NamedTuple):
     default: tuple[Tile, Tile] | None  # the example's tiles, with K scaled to the dtype
 
 
-def _policy(recipe: Recipe, component: Component, settings: Mapping[str, str], values: Mapping[str, int]) -> Named:
+def _policy(recipe: Recipe, catalog: Catalog, settings: Mapping[str, str], values: Mapping[str, int]) -> Named:
     """Arguments are placed by name, since their order differs between releases."""
-    if recipe.policy.args:
+    component = catalog.find(recipe.policy.name, arch=recipe.arch)
+    if recipe.policy.args or component is None:
         return recipe.policy
     arguments, needed = [], 0
     for parameter in component.parameters:
@@ -134,30 +150,31 @@ def companions(kernel: Kernel, catalog: Catalog) -> list[tuple[str, str, Text]]:
     return [max(rows, key=lambda row: bool(catalog.find(row[1].partition("<")[0]))) for rows in by_role.values()]
 
 
-def _missing_part(recipe: Recipe, catalog: Catalog) -> Finding | None:
+def _missing_part(recipe: Recipe, pin: Pin, catalog: Catalog) -> Finding | None:
     names = (recipe.kernel.name, recipe.policy.name, recipe.scheduler, recipe.tile_copy)
-    for name in (*names, *(name for _, name, _ in companions(recipe.kernel, catalog))):
-        component = name and catalog.find(name.partition("<")[0], arch=recipe.arch)
-        if name and not (component and component.implemented):
-            return Finding(
-                "not-implemented",
-                "error",
-                Text("This catlass has no `{name}` for {arch}.", "当前 catlass 没有 {arch} 可用的 `{name}`。").fill(
-                    name=name, arch=recipe.arch
-                ),
-                Text("v1.6.3 has it, in example {example}.", "v1.6.3 的样例 {example} 提供该组件。").fill(
-                    example=recipe.example
-                ),
-            )
+    for name in filter(None, (*names, *(name for _, name, _ in companions(recipe.kernel, catalog)))):
+        component = catalog.find(name.partition("<")[0], arch=recipe.arch)
+        if not (component and component.implemented):
+            message = _LACKS.fill(name=name, arch=recipe.arch)
+            if pin.policy and name == recipe.policy.name:
+                return Finding("not-implemented", "error", message, unpin("policy"), about="pin.policy")
+            return Finding("not-implemented", "error", message, _NEWER_HAS.fill(example=recipe.example))
     return None
 
 
-_SUM_ORDER = Finding(
-    "split-k",
-    "error",
-    Text("It splits K, and the request fixes the order of summation.", "该方案切分 K，而需求要求固定的累加顺序。"),
-    about="fixed_sum_order",
-)
+def _lowered(problem: Problem, recipe: Recipe, request: Request, catalog: Catalog) -> Fusion | Rejection:
+    if fault := unhonoured(request.pin, recipe) or _missing_part(recipe, request.pin, catalog):
+        return Rejection(recipe, Stage.PARTS, fault)
+    fusion = _SPLITS_K if request.fixed_sum_order and recipe.kernel.splits_k else lower(problem, recipe, catalog)
+    return Rejection(recipe, Stage.FORMULA, fusion) if isinstance(fusion, Finding) else fusion
+
+
+def _fault_at_any_tile(subject: Subject, request: Request) -> Finding | None:
+    if request.fixed_sum_order and subject.plan.flow.shuffle_k and not subject.plan.cube_a.is_integer:
+        return _SHUFFLES_K
+    domain = [guard for guard in guards_of(subject.kernel, subject.policy) if guard.domain]
+    evidence = subject.place(subject.choice.kernel)
+    return next(iter(errors_in(guard_findings(domain, subject.problem, subject.values, frozenset(), evidence))), None)
 
 
 def _recipe_options(
@@ -165,37 +182,35 @@ def _recipe_options(
 ) -> Iterator[Option | Rejection]:
     if recipe.former_copy and not catalog.find(recipe.tile_copy or "") and catalog.find(recipe.former_copy):
         recipe = recipe._replace(tile_copy=recipe.former_copy)
-    missing, component = _missing_part(recipe, catalog), catalog.find(recipe.policy.name, arch=recipe.arch)
-    if missing or component is None:
-        yield from [Rejection(recipe, Stage.PARTS, missing)] if missing else []
-        return
-    fusion = _SUM_ORDER if request.fixed_sum_order and recipe.kernel.splits_k else lower(problem, recipe, catalog)
-    if isinstance(fusion, Finding):
-        yield Rejection(recipe, Stage.FORMULA, fusion)
+    fusion = _lowered(problem, recipe, request, catalog)
+    if isinstance(fusion, Rejection):
+        yield fusion
         return
     l1, l0 = recipe.tiles or _PLACEHOLDER_TILES
-    block = recipe.kernel.block_for(tables().policies.get(recipe.policy.name))
-    bare = Choice(recipe.kernel.name, block=block, l1=l1, l0=l0, layout_c=recipe.layout_c, tile_copy=recipe.tile_copy)
-    bare = bare._replace(
-        policy=recipe.policy, scheduler=recipe.scheduler, swizzle=request.pin.swizzle or recipe.swizzle
+    bare = Choice(
+        recipe.kernel.name,
+        block=recipe.kernel.block_for(policy_facts(recipe.policy)),
+        policy=recipe.policy,
+        l1=l1,
+        l0=l0,
+        layout_c=recipe.layout_c,
+        tile_copy=recipe.tile_copy,
+        scheduler=recipe.scheduler,
+        swizzle=request.pin.swizzle or recipe.swizzle,
     )
     example = _reference(problem, recipe, fusion.apply(bare), catalog, request.pin.example)
     bare = bare._replace(example=example.name if example else recipe.example, vector_operand=recipe.vector_operand)
     values = problem_values(problem) | {"fixed_sum_order": int(request.fixed_sum_order)}
-    for policy in dict.fromkeys(_policy(recipe, component, settings, values) for settings in recipe.settings):
+    for policy in dict.fromkeys(_policy(recipe, catalog, settings, values) for settings in recipe.settings):
         default = _default_tiles(problem, recipe, bare._replace(policy=policy), example)
         l1, l0 = default or _PLACEHOLDER_TILES
         for padded in _paddings(problem, recipe):
             choice = bare._replace(policy=policy, padded=padded, l1=l1, l0=l0)
             subject = Subject(problem, fusion.apply(choice), catalog)
-            domain = [guard for guard in guards_of(subject.kernel, subject.policy) if guard.domain]
-            evidence = subject.place(recipe.kernel.name)
-            broken = errors_in(guard_findings(domain, problem, subject.values, frozenset(), evidence))
-            yield (
-                Rejection(recipe, Stage.LIMITS, broken[0])
-                if broken
-                else Option(recipe, fusion, choice, subject, default)
-            )
+            if fault := _fault_at_any_tile(subject, request):
+                yield Rejection(recipe, Stage.LIMITS, fault)
+            else:
+                yield Option(recipe, fusion, choice, subject, default)
 
 
 def find_options(problem: Problem, request: Request, catalog: Catalog) -> tuple[list[Option], list[Rejection]]:

@@ -1,4 +1,4 @@
-"""The recipes that a user's `pin` leaves."""
+"""The recipes that a user's `pin` leaves, and those that cannot honour it."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
 from catdesign.core.problem import Pin
 from catdesign.core.text import Text, nearest
-from catdesign.rules.recipes import Recipe, tables
+from catdesign.rules.recipes import Recipe, policy_facts, tables
 
 _UNKNOWN = Text("This catlass has no {what} named `{name}`.", "当前 catlass 中没有名为 `{name}` 的 {what}。")
 _NEAREST = Text("The nearest is `{name}`.", "最接近的是 `{name}`。")
@@ -19,6 +19,11 @@ _NO_RECIPE = Text(
 _LOOSEN = Text(
     "Pin less, or check the combination with `catdesign sim`.", "请减少 pin 的内容，或用 `catdesign sim` 检查该组合。"
 )
+_NO_PARAMETER = Text(
+    "The kernel has no such parameter, so `pin.{field}` cannot be honoured.",
+    "该 Kernel 没有对应的参数，无法满足 `pin.{field}`。",
+)
+_UNPIN = Text("Remove `pin.{field}`.", "请删除 `pin.{field}`。")
 
 
 def _known(typed: str, names: Sequence[str], what: str, code: str) -> str:
@@ -56,10 +61,27 @@ def pinned_recipes(pin: Pin, catalog: Catalog) -> Sequence[Recipe]:
         recipes = [recipe for recipe in recipes if recipe.kernel.name == pin.kernel]
     if pin.policy:
         policy = parse_named(pin.policy)
-        facts = tables().policies.get(policy.name)
+        facts = policy_facts(policy)
         # Under a pinned kernel a foreign policy is kept, so that the checks can say what is wrong with the pair.
         others = [r for r in recipes if pin.example or pin.kernel or (facts and r.kernel.call in facts.calls)]
         recipes = [r._replace(policy=policy) for r in [r for r in recipes if r.policy.name == policy.name] or others]
     if not recipes:
         raise Refusal(Finding("not-implemented", "error", _NO_RECIPE, _LOOSEN, about="pin"))
     return recipes
+
+
+def unpin(field: str) -> Text:
+    return _UNPIN.fill(field=field)
+
+
+def unhonoured(pin: Pin, recipe: Recipe) -> Finding | None:
+    """A factor of 1 is met by any kernel that leaves K whole, and a swizzle by one whose fixed order is that one."""
+    kernel = recipe.kernel
+    is_met = {
+        "splitk": not pin.splitk or kernel.split or (pin.splitk == 1 and not kernel.splits_k),
+        "swizzle": pin.swizzle in (None, recipe.swizzle) or "IdentityBlockSwizzle" in (recipe.scheduler or ""),
+    }
+    field = next((field for field, met in is_met.items() if not met), None)
+    if field is None:
+        return None
+    return Finding("not-implemented", "error", _NO_PARAMETER.fill(field=field), unpin(field), about=f"pin.{field}")

@@ -9,7 +9,7 @@ from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Swizzle, Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem
-from catdesign.rules.recipes import tables
+from catdesign.rules.recipes import kernel_facts, policy_facts
 from catdesign.sim.plan import Dataflow, Plan, Schedule, UbLayout
 
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ def policy_values(problem: Problem, choice: Choice, catalog: "Catalog") -> Mappi
 
 
 def cube_dtypes(problem: Problem, choice: Choice) -> tuple[DType, DType]:
-    kernel = tables().kernels.get(choice.kernel or "")
+    kernel = kernel_facts(choice.kernel)
     return kernel.cube_dtypes if kernel and kernel.cube_dtypes else (problem.a.dtype, problem.b.dtype)
 
 
 def block_layouts(problem: Problem, choice: Choice) -> tuple[Layout, Layout]:
     """The layouts in which the block finds A and B, after any padding or transposition."""
-    kernel = tables().kernels.get(choice.kernel or "")
+    kernel = kernel_facts(choice.kernel)
     repacked = choice.padded if kernel and kernel.padding == "nz" else ()
     a, b = problem.a.layout, (kernel.cube_layout_b if kernel else None) or problem.b.layout
 
@@ -81,8 +81,8 @@ def block_spec(problem: Problem, choice: Choice) -> BlockSpec | None:
 
 
 def dataflow(choice: Choice, values: Mapping[str, int]) -> Dataflow:
-    kernel = tables().kernels.get(choice.kernel or "")
-    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    kernel = kernel_facts(choice.kernel)
+    policy = policy_facts(choice.policy)
     stages = {
         field: next((values[name] for name in names if name in values), 1) for field, names in _STAGE_NAMES.items()
     }
@@ -97,8 +97,8 @@ def plan_for(problem: Problem, choice: Choice, catalog: "Catalog", values: Mappi
     """Raises ValueError without an L1 tile. `values` stands in for the policy's own constants."""
     if choice.l1 is None:
         raise ValueError("no L1 tile is given; give one, or an example that has one")
-    kernel = tables().kernels.get(choice.kernel or "")
-    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    kernel = kernel_facts(choice.kernel)
+    policy = policy_facts(choice.policy)
     as_given = kernel is None or choice.custom_kernel
     epilogue = choice.epilogue
     epilogue_runs = kernel and epilogue and kernel.calls(epilogue)

@@ -68,9 +68,8 @@ class Kernel(NamedTuple):
     workspace_note: Text | None = None
     requires: tuple[Guard, ...] = ()
     demands: tuple[Demand, ...] = ()
-    cautions: tuple[
-        Demand, ...
-    ] = ()  # about the data itself, which no check can see; a design repeats them as warnings
+    # About the data itself, which no check can see. A design repeats them as warnings.
+    cautions: tuple[Demand, ...] = ()
     budgets: Mapping[str, list[str]] = {}  # in place of the policy's, when its block is not the policy's usual one
     arguments: tuple[tuple[str, str, Text], ...] = ()  # name, value and meaning of each that is not a plain size
     companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
@@ -219,6 +218,14 @@ def tables() -> Tables:
     recipes = tuple(Recipe(**_read(row | {"kernel": kernels[row["kernel"]]})) for row in rows)
     requires = tuple(Guard(**_read(row)) for file in files for row in file.get("requires", []))
     return Tables(merged("terms"), kernels, policies, recipes, requires, merged("budgets"))
+
+
+def kernel_facts(name: str | None) -> Kernel | None:
+    return tables().kernels.get(name or "")
+
+
+def policy_facts(policy: Named | None) -> Policy | None:
+    return tables().policies.get(policy.name) if policy else None
 
 
 @cache

@@ -13,7 +13,7 @@ from catdesign.rules.fusion.elementwise import tile_formula, with_stock_cast
 from catdesign.rules.fusion.lowering import RELU, has_bias_path, scales_after_cube, vectors
 from catdesign.rules.fusion.routes import Job
 from catdesign.rules.fusion.visitors import graph_steps
-from catdesign.rules.recipes import Kernel, tables
+from catdesign.rules.recipes import Kernel, kernel_facts, policy_facts
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -32,8 +32,8 @@ def separable_bias(problem: Problem, formula: Node) -> str | None:
 
 def cube_adds_bias(problem: Problem, choice: Choice) -> bool:
     """As far as is known, the kernel passes a bias and the block adds it."""
-    kernel = tables().kernels.get(choice.kernel or "")
-    policy = tables().policies.get(choice.policy.name if choice.policy else "")
+    kernel = kernel_facts(choice.kernel)
+    policy = policy_facts(choice.policy)
     passes = (
         kernel is None
         or choice.custom_kernel
@@ -110,7 +110,7 @@ def _with_front(problem: Problem, choice: Choice, kernel: Kernel | None) -> Choi
 
 def implied(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
     """Fills in the epilogue's steps and sizes, its C type, the cube's bias and ReLU. What was given is kept."""
-    kernel = tables().kernels.get(choice.kernel or "")
+    kernel = kernel_facts(choice.kernel)
     own = [name for name in (*(kernel.epilogues if kernel else ()), choice.kernel) if name and name in stages.STAGES]
     if choice.epilogue is None and own:
         choice = choice._replace(epilogue=Epilogue(Named(own[0])))
@@ -141,7 +141,7 @@ def implied(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
 
 def stock_formula(choice: Choice, dtype_out: DType) -> tuple[Node, tuple[Input, ...]]:
     """What an example's parts compute, with its inputs named `bias` and `x`. A visitor graph counts as a copy."""
-    kernel = tables().kernels.get(choice.kernel or "")
+    kernel = kernel_facts(choice.kernel)
     formula, inputs = PRODUCT, []
     if choice.dtype_bias and not (kernel and scales_after_cube(kernel)):
         formula = algebra.call("add", formula, algebra.named("bias"))

@@ -14,7 +14,7 @@ from catdesign.rules.fusion import algebra, blas, dequant, elementwise, notes, s
 from catdesign.rules.fusion.model import Fusion
 from catdesign.rules.fusion.programs import FLOATS, refusal
 from catdesign.rules.fusion.routes import Job, Route
-from catdesign.rules.recipes import Kernel, Recipe, tables
+from catdesign.rules.recipes import Kernel, Recipe, policy_facts
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -102,7 +102,7 @@ def has_bias_path(kernel: Kernel, arch: str) -> bool:
 
 def _cube_biases(problem: Problem, recipe: Recipe, formula: Node) -> Iterator[tuple[Input | None, Node]]:
     """Each bias that the cube could add, with what is left of the formula; then none."""
-    kernel, policy = recipe.kernel, tables().policies.get(recipe.policy.name)
+    kernel, policy = recipe.kernel, policy_facts(recipe.policy)
     carries = has_bias_path(kernel, recipe.arch) or (recipe.variable and recipe.policy.name.endswith("Bias"))
     if formula != PRODUCT and carries and policy and policy.takes_bias and not scales_after_cube(kernel):
         integer = (kernel.cube_dtypes[0] if kernel.cube_dtypes else problem.a.dtype).is_integer
