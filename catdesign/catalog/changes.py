@@ -5,13 +5,12 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple, TypeVar
 
 from catdesign.catalog.catalog import Catalog, example_title
-from catdesign.catalog.model import Component, Example
+from catdesign.catalog.model import EXAMPLE_PARTS, Component, Example
 from catdesign.catalog.queries import Limit, limits_of
 from catdesign.core.text import size_text
 
 _Item = TypeVar("_Item", Component, Example)
 _LEAST_LIKENESS = 0.8
-_EXAMPLE_FACTS = ("arch", "kernels", "policies", "l1", "l0", "schedulers", "epilogue_policies")
 
 
 class Change(NamedTuple):
@@ -71,12 +70,16 @@ def _example_likeness(old: Example, new: Example) -> float:
 
 
 def _existence(old: _Item | None, new: _Item | None) -> Iterator[Change]:
-    for item in filter(None, [new or old]):
-        kind = item.kind if isinstance(item, Component) else "example"
-        if old is None or new is None:
-            yield Change("added" if new else "removed", kind, item.name)
-        elif old.name != new.name:
-            yield Change("renamed", kind, new.name, "name", old.name, new.name)
+    if new and not old:
+        yield Change("added", _kind(new), new.name)
+    elif old and not new:
+        yield Change("removed", _kind(old), old.name)
+    elif old and new and old.name != new.name:
+        yield Change("renamed", _kind(new), new.name, "name", old.name, new.name)
+
+
+def _kind(item: Component | Example) -> str:
+    return item.kind if isinstance(item, Component) else "example"
 
 
 def _differences(kind: str, name: str, old: Mapping[str, str], new: Mapping[str, str]) -> list[Change]:
@@ -115,6 +118,5 @@ def _component_facts(catalog: Catalog, component: Component) -> dict[str, str]:
 
 
 def _example_facts(example: Example) -> dict[str, str]:
-    values = {fact: getattr(example, fact) for fact in _EXAMPLE_FACTS}
-    facts = {fact: (" ".join(value) if isinstance(value, tuple) else value) or "none" for fact, value in values.items()}
-    return facts | {"folder": example.folder.rpartition("/")[0]}
+    parts = {part: " ".join(getattr(example, part)) or "none" for part in EXAMPLE_PARTS}
+    return {"arch": example.arch or "none", **parts, "folder": example.folder.rpartition("/")[0]}

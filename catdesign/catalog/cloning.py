@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from catdesign.catalog.trees import repository
-from catdesign.catalog.trees.sources import ROOT_HEADER, real_path
+from catdesign.catalog.trees.files import ROOT_HEADER, real_path
 from catdesign.core.design import Provenance
 from catdesign.core.errors import InputError
 

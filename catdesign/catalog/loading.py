@@ -11,8 +11,8 @@ from catdesign.catalog.catalog import Catalog
 from catdesign.catalog.scanning import ScannedTree
 from catdesign.catalog.sections import decode_sections
 from catdesign.catalog.trees import repository
+from catdesign.catalog.trees.files import ROOT_HEADER, TreeFiles, read_projects, read_tree
 from catdesign.catalog.trees.location import Location, locate, look_alike_fault
-from catdesign.catalog.trees.sources import ROOT_HEADER, Sources, read_projects, read_tree
 from catdesign.core.design import Provenance
 from catdesign.core.errors import InputError
 from catdesign.core.findings import Finding
@@ -47,29 +47,29 @@ def _builtin_sections() -> Mapping[str, Any]:
     return decode_sections(BUILTIN.read_text(encoding="ascii"))
 
 
-def _from_builtin(ref: str | None, project: Sources) -> Catalog:
+def _from_builtin(ref: str | None, project: TreeFiles) -> Catalog:
     catalog = builtin_catalog()
     if ref not in (None, catalog.provenance.revision):
         raise InputError(
             f"no catlass clone was found, and the built-in catalog holds only {catalog.provenance.revision}, "
             f"not {ref!r}. Give a clone with --catlass, or get one with `catdesign catalog clone`."
         )
-    if not any(project):
+    if not project.contents and not project.unreadable:
         return catalog
     from catdesign.catalog.scanner.scan import with_project
 
     return Catalog(catalog.provenance, with_project(_builtin_sections(), project))
 
 
-def _from_folder(location: Location, project: Sources) -> Catalog:
-    sources = read_tree(location.path)
-    digest = sources.digest()
+def _from_folder(location: Location, project: TreeFiles) -> Catalog:
+    files = read_tree(location.path)
+    digest = files.digest()
     provenance, notes, git_dir = Provenance(str(location.path)), [], location.git_dir
     if git_dir:
 
         def ask_git() -> list[Any]:
             commit, name = repository.resolve(git_dir, "HEAD")
-            return [name, commit, repository.has_edits(git_dir, commit, sources.contents)]
+            return [name, commit, repository.has_edits(git_dir, commit, files.contents)]
 
         try:
             provenance = Provenance(str(location.path), *_remembered(git_dir, "HEAD", digest, ask_git))
@@ -79,19 +79,19 @@ def _from_folder(location: Location, project: Sources) -> Catalog:
                 "未安装 git 或 git 无法读取该仓库，因此无法确定 catlass 的版本。",
             )
             notes.append(Finding("catlass-scan", "note", message))
-    tree = ScannedTree(f"{digest} {project.digest()}", lambda: sources.joined(project))
+    tree = ScannedTree(f"{digest} {project.digest()}", lambda: files.joined(project))
     return Catalog(provenance, tree.overview(), notes, tree.section_with)
 
 
-def _from_git(path: Path, git_dir: Path, ref: str, project: Sources) -> Catalog:
+def _from_git(path: Path, git_dir: Path, ref: str, project: TreeFiles) -> Catalog:
     commit, name = _remembered(git_dir, ref, "", lambda: repository.resolve(git_dir, ref))
 
-    def read() -> Sources:
-        sources = repository.read_commit(git_dir, commit)
-        if ROOT_HEADER not in sources.contents:
-            fault = look_alike_fault(sources.contents.values()) or f"is not catlass: it has no {ROOT_HEADER}."
+    def read() -> TreeFiles:
+        files = repository.read_commit(git_dir, commit)
+        if ROOT_HEADER not in files.contents:
+            fault = look_alike_fault(files.contents.values()) or f"is not catlass: it has no {ROOT_HEADER}."
             raise InputError(f"revision {name} {fault}", path)
-        return sources.joined(project)
+        return files.joined(project)
 
     tree = ScannedTree(f"{commit} {project.digest()}", read)
     return Catalog(Provenance(str(path), name, commit), tree.overview(), (), tree.section_with)

@@ -62,6 +62,10 @@ class Example(NamedTuple):
     uses: tuple[str, ...] = ()  # every component that its kernels are made of
 
 
+# The fields of an Example that list the parts of its kernels.
+EXAMPLE_PARTS = ("kernels", "policies", "l1", "l0", "schedulers", "epilogue_policies")
+
+
 class BlockSpec(NamedTuple):
     """A block with everything but its tiles."""
 

@@ -20,7 +20,7 @@ class Limit(NamedTuple):
     place: str
 
 
-class Profile(NamedTuple):
+class ComponentFacts(NamedTuple):
     """All that is known of one component."""
 
     component: Component
@@ -48,14 +48,14 @@ def select_examples(catalog: Catalog, text: str | None, arch: str | None) -> lis
     return [example for example in examples if tag in (None, example.arch) and _mentions(text, example.folder)]
 
 
-def look_up(catalog: Catalog, typed: str) -> list[Profile] | list[Example]:
+def look_up(catalog: Catalog, typed: str) -> list[ComponentFacts] | list[Example]:
     """A name may come as it stands in C++ or in a path, in any letter case; a number alone means an example."""
     name = re.split(r"::|/", ascii_form(typed).partition("<")[0].rstrip("/ "))[-1]
     alike = [component for component in catalog.components if spelling_key(component.name) == spelling_key(name)]
     if "_" in name and (example := catalog.find_example(name)):
         return [example]
     if alike:
-        return [_profile(catalog, component) for component in catalog.find_all(name) or alike]
+        return [_facts_of(catalog, component) for component in catalog.find_all(name) or alike]
     numbered = [e for e in catalog.examples.values() if e.name.partition("_")[0] == name.zfill(2) and name]
     if example := catalog.find_example(name) or next(iter(numbered), None):
         return [example]
@@ -66,11 +66,11 @@ def look_up(catalog: Catalog, typed: str) -> list[Profile] | list[Example]:
 
 def limits_of(catalog: Catalog, component: Component) -> list[Limit]:
     """Those of the blocks that a policy selects."""
-    archs = component.archs or catalog.buffers if component.selects else ()
+    archs = (component.archs or catalog.buffers) if component.selects else ()
     return [Limit(arch, *line) for arch in archs for line in catalog.limits.describe(arch, component.name)]
 
 
-def _profile(catalog: Catalog, component: Component) -> Profile:
+def _facts_of(catalog: Catalog, component: Component) -> ComponentFacts:
     name = component.name
     home = component.header if component.header.startswith(("examples/", "experimental/")) else None
     users = [
@@ -96,7 +96,7 @@ def _profile(catalog: Catalog, component: Component) -> Profile:
     for kind, partner in sorted(partners):
         fits_with.setdefault(kind, []).append(partner)
     buffers = catalog.buffers.get(name) if component.kind == "arch" else None
-    return Profile(component, buffers, limits_of(catalog, component), fits_with, [user.name for user in users])
+    return ComponentFacts(component, buffers, limits_of(catalog, component), fits_with, [user.name for user in users])
 
 
 def _mentions(text: str | None, *places: str) -> bool:

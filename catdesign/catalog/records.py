@@ -24,7 +24,7 @@ def to_json(value: object) -> Any:
 
 
 def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    return {key: _READERS.get(key.partition("_")[0], _frozen)(value) for key, value in stored.items()}
+    return {key: _READERS.get(key, _frozen)(value) for key, value in stored.items()}
 
 
 def _frozen(value: Any) -> Any:
@@ -32,6 +32,7 @@ def _frozen(value: Any) -> Any:
 
 
 def _tile_or_names(stored: list[Any]) -> Any:
+    """A Choice holds one tile, and an Example the spellings of all its tiles."""
     return Tile(*stored) if isinstance(stored[0], int) else tuple(stored)
 
 
@@ -39,13 +40,13 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "parameters": lambda stored: tuple(Parameter(*parameter) for parameter in stored),
     "setups": lambda stored: tuple(Setup(**_fields(setup)) for setup in stored),
     "choice": lambda stored: Choice(**_fields(stored)),
-    "epilogue": lambda stored: Epilogue(**_fields(stored)) if isinstance(stored, dict) else tuple(stored),
+    "epilogue": lambda stored: Epilogue(**_fields(stored)),
     "policy": lambda stored: Named(*_frozen(stored)),
     "swizzle": lambda stored: Swizzle(*stored),
     "l1": _tile_or_names,
     "l0": _tile_or_names,
-    "dtype": DType.__getitem__,
-    "layout": Layout.__getitem__,
+    **{f"dtype_{role}": DType.__getitem__ for role in ("a", "b", "c", "bias", "out")},
+    **{f"layout_{role}": Layout.__getitem__ for role in "abc"},
 }
 
 

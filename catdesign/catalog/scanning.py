@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from catdesign.catalog.cache import SCANS
 from catdesign.catalog.sections import decode_sections, encode_sections
-from catdesign.catalog.trees.sources import MISSING, Sources
+from catdesign.catalog.trees.files import MISSING, TreeFiles
 
 if TYPE_CHECKING:
     from catdesign.catalog.scanner.scan import Scan
@@ -23,7 +23,7 @@ class ScannedTree:
     A later command that needs another has to parse the tree again, and so completes that section.
     """
 
-    def __init__(self, content_key: str, read: Callable[[], Sources]) -> None:
+    def __init__(self, content_key: str, read: Callable[[], TreeFiles]) -> None:
         self._key, self._read = content_key, read
         self._sections: dict[str, Any] = {}
         self._steps: Counter[str] = Counter()
@@ -51,6 +51,6 @@ class ScannedTree:
 
     def _stored(self, section: str, text: str) -> str:
         # An object that a clone lacks today may be fetched tomorrow, under the same commit.
-        if MISSING not in self._scan.sources.unreadable.values():
+        if MISSING not in self._scan.files.unreadable.values():
             SCANS.put(text, self._key, section)
         return text

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from catdesign.catalog.model import Component, Example, Setup
-from catdesign.catalog.queries import Profile
+from catdesign.catalog.model import EXAMPLE_PARTS, Component, Example, Setup
+from catdesign.catalog.queries import ComponentFacts
 from catdesign.cli.output import console
 from catdesign.core.text import size_text
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from catdesign.catalog.changes import Change
 
 NOT_IMPLEMENTED = "not-implemented"
-_EXAMPLE_LISTS = ("kernels", "policies", "l1", "l0", "schedulers", "epilogue_policies")
 
 
 def component_json(component: Component) -> dict[str, object]:
@@ -27,12 +26,12 @@ def component_json(component: Component) -> dict[str, object]:
 
 
 def example_json(example: Example) -> dict[str, object]:
-    lists = {name: getattr(example, name) for name in _EXAMPLE_LISTS}
+    lists = {name: getattr(example, name) for name in EXAMPLE_PARTS}
     implemented = bool(example.kernels)
     return {"name": example.name, "arch": example.arch, **lists, "folder": example.folder, "implemented": implemented}
 
 
-def entry_json(entry: Profile | Example) -> dict[str, object]:
+def entry_json(entry: ComponentFacts | Example) -> dict[str, object]:
     if isinstance(entry, Example):
         return example_json(entry) | {"kind": "example", "setups": [_setup_facts(setup) for setup in entry.setups]}
     return component_json(entry.component) | {
@@ -46,7 +45,8 @@ def entry_json(entry: Profile | Example) -> dict[str, object]:
 def _setup_facts(setup: Setup) -> dict[str, str]:
     choice, epilogue = setup.choice, setup.choice.epilogue
     names = ("kernel", "block", "policy", "l1", "l0", "dtype_c", "dtype_bias", "tile_copy", "scheduler", "swizzle")
-    facts = {name: getattr(choice, name) for name in names} | dict(list(setup._asdict().items())[1:])
+    facts = {name: getattr(choice, name) for name in names}
+    facts |= {name: value for name, value in setup._asdict().items() if name != "choice"}
     facts["padded"] = " ".join(choice.padded)
     if epilogue:
         facts |= {"epilogue": epilogue.policy, "epilogue_tiles": " ".join(epilogue.tiles)}
@@ -73,7 +73,7 @@ def _print_facts(title: str, facts: Iterable[tuple[str, Iterable[str]]]) -> None
 
 
 def _archs(component: Component) -> str:
-    return ", ".join(component.archs) or "any" if component.implemented else NOT_IMPLEMENTED
+    return (", ".join(component.archs) or "any") if component.implemented else NOT_IMPLEMENTED
 
 
 def print_components(components: Sequence[Component]) -> None:
@@ -82,7 +82,7 @@ def print_components(components: Sequence[Component]) -> None:
 
 
 def _example_facts(example: Example) -> list[tuple[str, Iterable[str]]]:
-    return [(name.replace("_", " "), [", ".join(getattr(example, name))]) for name in _EXAMPLE_LISTS]
+    return [(name.replace("_", " "), [", ".join(getattr(example, name))]) for name in EXAMPLE_PARTS]
 
 
 def _example_title(example: Example) -> str:
@@ -96,7 +96,7 @@ def print_examples(examples: Sequence[Example]) -> None:
         typer.echo("No example matches.")
 
 
-def print_entry(entry: Profile | Example) -> None:
+def print_entry(entry: ComponentFacts | Example) -> None:
     if isinstance(entry, Example):
         _print_facts(_example_title(entry), _example_facts(entry))
         for number, setup in enumerate(entry.setups, 1):

@@ -4,6 +4,7 @@ import re
 from enum import Enum
 
 from catdesign.core.errors import BadValue
+from catdesign.core.geometry import ceil_div
 from catdesign.core.text import ascii_form, spelling_key
 
 
@@ -44,7 +45,7 @@ class DType(Enum):
         return DType.INT32 if self.is_integer else DType.FP32
 
     def bytes_of(self, elements: int) -> int:
-        return -(-elements * self.bits // 8)
+        return ceil_div(elements * self.bits, 8)
 
 
 _BY_SPELLING = {spelling_key(spelling): dtype for dtype in DType for spelling in dtype.spellings}

@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
 from typing import Any, TypeAlias
 
+from catdesign.core.geometry import ceil_div, round_up
+
 Expr: TypeAlias = "int | str | Sequence[Expr]"
 Value: TypeAlias = Any  # an int, a bool, or an array of either
 _Function: TypeAlias = Callable[[Mapping[str, Value]], Value]
@@ -43,14 +45,10 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "uint32": lambda value: value % (1 << 32),
     "min": lambda left, right: _choose(left < right, left, right),
     "max": lambda left, right: _choose(left > right, left, right),
-    "ceil_div": lambda value, divisor: -(-value // divisor),
-    "round_up": lambda value, multiple: -(-value // multiple) * multiple,
+    "ceil_div": ceil_div,
+    "round_up": round_up,
 }
 _RANKS = {"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
-
-
-def _split(expr: Sequence[Expr]) -> tuple[str, Sequence[Expr]]:
-    return str(expr[0]), expr[1:]
 
 
 def evaluate(expr: Expr, values: Mapping[str, Value]) -> Value:
@@ -124,7 +122,7 @@ def show(expr: Expr, outer_rank: int = 0) -> str:
     """The expression in C's notation."""
     if isinstance(expr, int | str):
         return str(expr)
-    name, operands = _split(expr)
+    name, operands = str(expr[0]), expr[1:]
     if name in _RANKS:
         rank = _RANKS[name]
         shown = f"{show(operands[0], rank)} {name} {show(operands[1], rank + 1)}"

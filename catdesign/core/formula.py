@@ -1,7 +1,6 @@
 """An operator's formula: a small tree around one matrix product. Text is parsed, never run."""
 
 import ast
-import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -126,10 +125,7 @@ def _convert(node: ast.expr, depth: int) -> Node:
                 "only a @ b can be a matrix product; layouts give transposes",
                 "矩阵乘只能写作 a @ b；转置由 layout 表示",
             )
-        case ast.Call(func=ast.Name(id=name), args=[ast.Name(id="a"), ast.Name(id="b")], keywords=[]) if name in (
-            "matmul",
-            "conv",
-        ):
+        case ast.Call(func=ast.Name(id="matmul" | "conv" as name), args=[ast.Name("a"), ast.Name("b")], keywords=[]):
             return PRODUCT if name == "matmul" else Node("product", name="conv")
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _call(_SYNONYMS.get(name, name), tuple(_convert(argument, depth + 1) for argument in arguments))
@@ -174,9 +170,7 @@ def _show(node: Node, outer_rank: int) -> str:
     if node.op == "input":
         return node.name
     if node.op == "number":
-        return (
-            str(int(node.value)) if node.value == math.floor(node.value) and abs(node.value) < 1e9 else repr(node.value)
-        )
+        return str(int(node.value)) if float(node.value).is_integer() and abs(node.value) < 1e9 else repr(node.value)
     if node.op == "neg":
         return "-" + _show(node.args[0], 3)
     if node.op not in _SYMBOLS:

@@ -108,15 +108,17 @@ class Problem(NamedTuple):
         return "b" if self.structure and self.structure.side == "right" else "a"
 
 
+_DIMENSIONS: dict[Kind, tuple[str, ...]] = {
+    "batched": ("batch", "m", "n", "k"),
+    "attention": ("batch", "q_len", "kv_len"),
+    "mla": ("batch", "q_len", "kv_len"),
+    "conv2d": ("batch", "cin", "cout", "h", "w"),
+    "conv3d": ("batch", "cin", "cout", "d", "h", "w"),
+}
+
+
 def dimension_names(kind: Kind) -> tuple[str, ...]:
-    special: dict[Kind, tuple[str, ...]] = {
-        "batched": ("batch", "m", "n", "k"),
-        "attention": ("batch", "q_len", "kv_len"),
-        "mla": ("batch", "q_len", "kv_len"),
-        "conv2d": ("batch", "cin", "cout", "h", "w"),
-        "conv3d": ("batch", "cin", "cout", "d", "h", "w"),
-    }
-    return special.get(kind, ("m", "n", "k"))
+    return _DIMENSIONS.get(kind, ("m", "n", "k"))
 
 
 class Pin(NamedTuple):

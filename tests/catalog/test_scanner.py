@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from catdesign.catalog.catalog import Catalog
 from catdesign.catalog.model import Parameter
-from catdesign.catalog.scanner.requirements import least_cann
+from catdesign.catalog.scanner.readme import least_cann
 from catdesign.catalog.scanner.scan import Scan
 from catdesign.catalog.sections import decode_sections, encode_sections
-from catdesign.catalog.trees.sources import Sources, example_folders
+from catdesign.catalog.trees.files import TreeFiles, example_folders
 from catdesign.core.choice import Named
 from catdesign.core.design import Provenance
 from catdesign.core.dtypes import DType
@@ -29,7 +29,7 @@ using Order = Gemm::Block::RowSwizzle<>;
 
 def scanned(changes=None):
     files = {name: text.encode() for name, text in (FILES | (changes or {})).items()}
-    sections = Scan(Sources(files, {}, example_folders(files))).everything()
+    sections = Scan(TreeFiles(files, {}, example_folders(files))).everything()
     return Catalog(Provenance("test"), decode_sections(encode_sections(sections)))
 
 

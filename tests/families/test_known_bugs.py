@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from catdesign.catalog.loading import load_catalog
-from catdesign.catalog.trees.sources import blob_id
+from catdesign.catalog.trees.files import blob_id
 from catdesign.core.errors import Refusal
 from catdesign.rules.hazards.known_bugs import known_bugs, present_in
 from tests.families import own_tiling

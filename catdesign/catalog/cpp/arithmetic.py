@@ -7,8 +7,8 @@ from catdesign.catalog.cpp.values import Axis, Split, Value, choose, each, is_nu
 from catdesign.core.expr import OPERATIONS, Expr, simplify_top
 
 MAX_EXPRESSION_SIZE = 400
-UINT32 = 1 << 32
-_UNSIGNED = {"uint8_t": 1 << 8, "uint16_t": 1 << 16, "uint32_t": UINT32, "uint64_t": 1 << 64, "size_t": 1 << 64}
+
+_UNSIGNED = {"uint8_t": 1 << 8, "uint16_t": 1 << 16, "uint32_t": 1 << 32, "uint64_t": 1 << 64, "size_t": 1 << 64}
 _BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 _FIRST_CONDITION_RANK = 1000
 
@@ -63,7 +63,8 @@ class Arithmetic:
         return strictly(lambda *sound: self._spread(symbol, sound), *operands)
 
     def _spread(self, symbol: str, operands: tuple[Value, ...]) -> Value:
-        if symbol not in ("&&", "||") and any(map(is_symbolic, operands[symbol == "?" :])):
+        numbers = operands[1:] if symbol == "?" else operands
+        if symbol not in ("&&", "||") and any(map(is_symbolic, numbers)):
             operands = tuple(map(self._as_term, operands))
         index = next((index for index, operand in enumerate(operands) if type(operand) is Split), None)
         if index is None:
@@ -77,8 +78,10 @@ class Arithmetic:
         if type(value) is not Split or any(type(leaf) is not int for leaf in leaves(value)) or _has_condition(value):
             return value
         axes = {value.axis.subject, *(arm.axis.subject for arm in value.arms if type(arm) is Split)}
-        is_own = len(axes) == 1 and len(leaves(value)) > 2
-        owner = str(value.axis.subject).removeprefix("dtype_") if is_own else "acc" if value in self.stems else "type"
+        if len(axes) == 1 and len(leaves(value)) > 2:  # it follows one operand's dtype
+            owner = str(value.axis.subject).removeprefix("dtype_")
+        else:
+            owner = "acc" if value in self.stems else "type"
         return self.terms.setdefault(value, f"{self.stems.get(value, 'by')}_{owner}#{len(self.terms)}")
 
     def _leaf(self, symbol: str, operands: tuple[Value, ...]) -> Value:

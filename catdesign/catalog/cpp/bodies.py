@@ -126,15 +126,16 @@ class Bodies:
     def _use(self, statement: Span, at: int, site: _Site) -> Value:
         assert site.owner
         before, word, following = statement.tokens.words[at - 1 : at + 2] if at else ("", *statement.words[:2])
+        use = Span(statement.tokens, at, statement.end)
         if before in ("::", "template"):
-            return self._qualified_call(Span(statement.tokens, at, statement.end), site)
+            return self._qualified_call(use, site)
         if word in site.objects:
-            return self._object_use(Span(statement.tokens, at, statement.end), site)
+            return self._object_use(use, site)
         if word in site.owner.table.declared and isinstance(site.owner.table.declared[word][0], Function):
-            routine = self._callee(Span(statement.tokens, at, statement.end), site) if following == "<" else None
+            routine = self._callee(use, site) if following == "<" else None
             return self._methods(site.owner, word, routine.explicit if routine else ())
         is_asserting = following == "<" and word in self._asserting
-        return self._template_call(Span(statement.tokens, at, statement.end), site) if is_asserting else None
+        return self._template_call(use, site) if is_asserting else None
 
     def _callee(self, call: Span, site: _Site) -> Routine | None:
         words = call.words
@@ -213,8 +214,7 @@ def _is_exact(kind: Value) -> bool:
 
 
 def _functions(instance: Scope, name: str) -> list[Function]:
-    members = instance.definition.members if isinstance(instance.definition, Class) else None
-    return [member for member in members or () if isinstance(member, Function) and member.name == name]
+    return [member for member in instance.members if isinstance(member, Function) and member.name == name]
 
 
 def _arguments(call: Span) -> list[Span]:

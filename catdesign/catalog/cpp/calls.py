@@ -68,7 +68,7 @@ class Calls:
         deduced: dict[str, Value] = {}
         for argument, value in zip(self.arguments(function), chain(args, repeat(OPEN)), strict=False):
             values[argument.name] = value
-            words = [word for word in argument.type.words if word not in ("const", "&", "&&")]
+            words = argument.bare_type
             deduced |= {word: OPEN for word in words if word not in deduced}
             if len(words) == 1 and not argument.is_pack:
                 deduced[words[0]] = intrinsics.type_of(self.evaluator, value)

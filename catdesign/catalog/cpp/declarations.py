@@ -24,6 +24,11 @@ class Parameter(NamedTuple):
     def is_type(self) -> bool:
         return self.type.words[:1] in (["class"], ["template"]) or self.type.words == ["typename"]
 
+    @property
+    def bare_type(self) -> list[str]:
+        """The words of its type, without `const` and references."""
+        return [word for word in self.type.words if word not in ("const", "&", "&&")]
+
 
 class Namespace(NamedTuple):
     names: tuple[str, ...]

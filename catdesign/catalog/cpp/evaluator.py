@@ -220,10 +220,10 @@ class Evaluator:
     def find(self, name: str, scope: Scope | None, is_qualifier: bool = False) -> Value:
         """An unqualified name's value, or None."""
         while scope:
-            may_have = name in scope.values or name in scope.table.declared or scope.table.usings or scope.inherits
-            if may_have and not (
-                is_qualifier and isinstance(scope.table.declared.get(name, (None,))[0], Function | Variable)
-            ):
+            declared = scope.table.declared.get(name)
+            may_have = declared or name in scope.values or scope.table.usings or scope.inherits
+            # Before `::`, C++ looks past functions and variables.
+            if may_have and not (is_qualifier and declared and isinstance(declared[0], Function | Variable)):
                 found = self._within(scope, name)
                 if found is not _MISSING and _MISSING not in leaves(found):
                     return found
@@ -345,7 +345,7 @@ class Evaluator:
         found = self._within(instance, name, seen)
         if found is not _MISSING or not isinstance(instance.definition, Class):
             return found
-        first, *_ = instance.definition.members or (None,)
+        first = next(iter(instance.members), None)
         # A class that exists only to refuse has no members; its assertion is the error worth reporting.
         if isinstance(first, Assertion) and first.condition.words[:1] == ["DEPENDENT_FALSE"]:
             return Fault("error", first.place, "assertion", instance.definition.name)

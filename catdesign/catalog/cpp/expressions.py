@@ -16,7 +16,7 @@ from catdesign.catalog.cpp.syntax import (
     Operation,
     Part,
 )
-from catdesign.catalog.cpp.tokens import CppSyntaxError, Tokens
+from catdesign.catalog.cpp.tokens import CppSyntaxError, Cursor, Tokens
 
 MAX_NESTING = 40
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
@@ -74,19 +74,10 @@ def parse_text(text: str) -> Node:
     return Span(tokens, 0, len(tokens.words) - 1).node
 
 
-class _Parser:
+class _Parser(Cursor):
     def __init__(self, words: list[str]) -> None:
-        self.words, self.at, self.depth = words, 0, 0
+        super().__init__(words)
         self.lists: dict[int, tuple[tuple[Node, ...] | None, int]] = {}  # so that backtracking stays linear
-
-    def take(self, word: str) -> bool:
-        found = self.words[self.at] == word
-        self.at += found
-        return found
-
-    def expect(self, word: str) -> None:
-        if not self.take(word):
-            raise CppSyntaxError
 
     def expression(self, in_angles: bool = False) -> Node:
         """expression: binary ('?' expression ':' expression)? '...'?"""
@@ -171,10 +162,7 @@ class _Parser:
     def part(self) -> Part:
         """part: 'template'? identifier ('<' list '>')?"""
         self.take("template")
-        name = self.words[self.at]
-        if not name.isidentifier():
-            raise CppSyntaxError
-        self.at += 1
+        name = self.identifier()
         if self.words[self.at] != "<":
             return Part(name)
         start = self.at

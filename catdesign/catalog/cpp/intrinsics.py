@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.catalog.cpp.values import OPEN, Fault, Object, Split, Type, Value, choose, each, is_number, strictly
 from catdesign.core.dtypes import DType
+from catdesign.core.geometry import ceil_div
 
 if TYPE_CHECKING:
     from catdesign.catalog.cpp.evaluator import Evaluator
@@ -184,7 +185,7 @@ def _extreme(symbol: str) -> CallRule:
 
 
 def _size_of(evaluator: "Evaluator", _: Arguments, args: Arguments) -> Value:
-    return _width("size", lambda bits: -(-bits // 8))(evaluator, args)
+    return _width("size", lambda bits: ceil_div(bits, 8))(evaluator, args)
 
 
 _rank = _by_type(lambda _, kind: len(kind.args) if _is_tuple(kind) else 1)

@@ -20,7 +20,7 @@ from catdesign.catalog.cpp.declarations import (
     Variable,
 )
 from catdesign.catalog.cpp.expressions import MAX_NESTING, Span
-from catdesign.catalog.cpp.tokens import END, FOLDED, CppSyntaxError, Tokens
+from catdesign.catalog.cpp.tokens import END, FOLDED, CppSyntaxError, Cursor, Tokens
 
 MAX_UNREADABLE = 100  # in one file
 Parameters = tuple[Parameter, ...] | None
@@ -66,26 +66,12 @@ def arguments_of(function: Function) -> tuple[Parameter, ...]:
     return () if function.signature.words == ["void"] else tuple(map(_parameter, split_list(function.signature)))
 
 
-class _Parser:
+class _Parser(Cursor):
     def __init__(self, tokens: Tokens) -> None:
-        self.tokens, self.words, self.at, self.depth = tokens, tokens.words, 0, 0
+        super().__init__(tokens.words)
+        self.tokens = tokens
         self.unreadable = 0
         self.base_ends = frozenset({",", "{", *tokens.folded})
-
-    def take(self, word: str) -> bool:
-        found = self.words[self.at] == word
-        self.at += found
-        return found
-
-    def expect(self, word: str) -> None:
-        if not self.take(word):
-            raise CppSyntaxError
-
-    def identifier(self) -> str:
-        if not self.words[self.at].isidentifier():
-            raise CppSyntaxError
-        self.at += 1
-        return self.words[self.at - 1]
 
     def span_until(self, stops: frozenset[str], angles: bool = False) -> Span:
         start, self.at = self.at, self.tokens.until(self.at, stops, angles)
@@ -122,7 +108,8 @@ class _Parser:
     def skip_unreadable(self, start: int) -> Unreadable:
         """Go on after the next `;` or braced body; or, when this is hardly C++, give up on the rest."""
         self.unreadable += 1
-        self.at, depth = start if self.unreadable < MAX_UNREADABLE else len(self.words) - 1, 0
+        self.at = start if self.unreadable < MAX_UNREADABLE else len(self.words) - 1
+        depth = 0
         while (word := self.words[self.at]) != END and (word != "}" or depth or self.at == start):
             self.at += 1
             depth += (word == "{") - (word == "}")
@@ -226,9 +213,8 @@ class _Parser:
         if self.take("{"):
             members = self.declarations("}", name)
         elif self.words[self.at] in self.tokens.folded:
-            members = _Parser(Tokens(self.tokens.folded[self.words[self.at]], self.tokens.path, line)).declarations(
-                END, name
-            )
+            inside = Tokens(self.tokens.folded[self.words[self.at]], self.tokens.path, line)
+            members = _Parser(inside).declarations(END, name)
             self.at += 1
         elif self.words[self.at] != ";":
             self.rest()  # a variable, declared as in C

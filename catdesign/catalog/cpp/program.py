@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from catdesign.catalog.cpp.declarations import (
     Alias,
     Class,
+    Declaration,
     Enum,
     Function,
     Namespace,
@@ -59,6 +60,11 @@ class Scope:
         self.inherits = False  # unqualified names are sought in its bases, which C++ does not do for a template
         self.bases: list[Value] | None = None
         self.imports: list[Scope] | None = None
+
+    @property
+    def members(self) -> tuple[Declaration, ...]:
+        """Of a class instance."""
+        return (self.definition.members or ()) if isinstance(self.definition, Class) else ()
 
     def enter(self, statements: Iterable[Statement] = (), values: dict[str, Value] | None = None) -> "Scope":
         """The scope of a block; `values` binds a function's template parameters."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from catdesign.catalog.cpp.bodies import Bodies
-from catdesign.catalog.cpp.declarations import Alias, Assertion, Class, Function, Statement, Unreadable, Variable
+from catdesign.catalog.cpp.declarations import Alias, Assertion, Function, Statement, Unreadable, Variable
 from catdesign.catalog.cpp.evaluator import Evaluator, Uses
 from catdesign.catalog.cpp.expressions import Span
 from catdesign.catalog.cpp.intrinsics import BITS
@@ -49,8 +49,7 @@ class Requirements:
 
     def refuses(self, instance: Scope, parameter: str) -> bool:
         """Whether a declaration that names a template parameter fails in every configuration."""
-        members = instance.definition.members if isinstance(instance.definition, Class) else None
-        for member in members or ():
+        for member in instance.members:
             span = member.condition if isinstance(member, Assertion) else getattr(member, "value", None)
             if span and any(word.startswith(parameter) for word in span.words):
                 value = self.evaluator.number(self.evaluator.value_of(span, instance))
@@ -83,9 +82,8 @@ class Requirements:
     def _instance(self, scope: Value) -> Value:
         if type(scope) is not Scope:
             return None if scope is OPEN else scope
-        assert isinstance(scope.definition, Class)
         bases = [all_of([self.faults(base, _SURE_OR_NOT), self.of(base)]) for base in self.evaluator.bases(scope)]
-        return all_of([*bases, *(self.declaration(member, scope, True) for member in scope.definition.members or ())])
+        return all_of([*bases, *(self.declaration(member, scope, True) for member in scope.members)])
 
     def declaration(self, declaration: Statement, scope: Scope, in_class: bool) -> Value:
         if isinstance(declaration, Assertion):
@@ -108,9 +106,8 @@ class Requirements:
 
     def _is_used(self, constant: Variable, instance: Scope) -> bool:
         """A class's constant is worked out only if its type is deduced or something names it."""
-        assert isinstance(instance.definition, Class)
         if id(instance.definition) not in self._named:
-            bodies = [m.body.text for m in instance.definition.members or () if isinstance(m, Function) and m.body]
+            bodies = [m.body.text for m in instance.members if isinstance(m, Function) and m.body]
             self._named[id(instance.definition)] = set(re.findall(r"\w+", " ".join(bodies)))
         return "auto" in constant.type.words or constant.name in self._named[id(instance.definition)]
 
@@ -128,10 +125,9 @@ class Requirements:
             if leaf is OPEN and not in_class:  # it is about the caller's arguments
                 return None
             if type(leaf) is Fault:
-                is_error = leaf.kind == "error"
-                return (
-                    leaf._replace(place=leaf.place or place) if is_error else Fault("unknown", place, "unread", owner)
-                )
+                if leaf.kind == "error":
+                    return leaf._replace(place=leaf.place or place)
+                return Fault("unknown", place, "unread", owner)
             if type(leaf) is int:
                 return None if leaf else Fault("error", place, "assertion", owner)
             return all_of(map(outcome, leaf[1:])) if leaf[0] == "&&" else Holds(leaf, assertion)

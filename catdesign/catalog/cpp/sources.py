@@ -9,6 +9,8 @@ from catdesign.catalog.cpp.declarations import Declaration
 from catdesign.catalog.cpp.parser import parse
 from catdesign.catalog.cpp.preprocessor import device_defines, preprocess, without_comments
 
+_ANY_ARCH = 0
+
 
 class Unit(NamedTuple):
     path: str
@@ -29,23 +31,26 @@ class Sources:
 
     def __init__(self, texts: Mapping[str, str], roots: Iterable[str] = ("include", "examples/common")) -> None:
         self.texts, self.roots = texts, tuple(roots)
-        self._stripped: dict[str, str] = {}
-        self._parsed: dict[tuple[str, str], tuple[Declaration, ...]] = {}
         self._units: dict[tuple[str, int], Unit] = {}
+        # Only for the files that name an architecture: their text, and what each preprocessed form declares.
+        self._by_arch: dict[str, tuple[str, dict[str, tuple[Declaration, ...]]]] = {}
 
     def unit(self, path: str, npu_arch: int) -> Unit:
-        if path not in self._stripped:
-            self._stripped[path] = without_comments(self.texts[path])
-        key = (path, npu_arch if "_ARCH" in self._stripped[path] else 0)
-        if key not in self._units:
-            text, taken, skipped = preprocess(self._stripped[path], device_defines(npu_arch))
-            if (path, text) not in self._parsed:
-                self._parsed[path, text] = parse(text, path)
-            found = {name: self._find(name, path) for name in (*taken, *skipped)}
-            includes = [tuple(found[name] for name in names if found[name]) for names in (taken, skipped)]
-            missing = tuple(name for name in taken if not found[name])
-            self._units[key] = Unit(path, self._parsed[path, text], includes[0], includes[1], missing)
-        return self._units[key]
+        if known := self._units.get((path, _ANY_ARCH)) or self._units.get((path, npu_arch)):
+            return known
+        stripped, parsed = self._by_arch.get(path) or (without_comments(self.texts[path]), {})
+        names_arch = "_ARCH" in stripped
+        if names_arch:
+            self._by_arch[path] = stripped, parsed
+        text, taken, skipped = preprocess(stripped, device_defines(npu_arch))
+        if text not in parsed:
+            parsed[text] = parse(text, path)
+        found = {name: self._find(name, path) for name in (*taken, *skipped)}
+        includes, skipped_includes = (tuple(filter(None, map(found.get, names))) for names in (taken, skipped))
+        missing = tuple(name for name in taken if not found[name])
+        unit = Unit(path, parsed[text], includes, skipped_includes, missing)
+        self._units[path, npu_arch if names_arch else _ANY_ARCH] = unit
+        return unit
 
     def _find(self, name: str, including: str) -> str:
         paths = (_joined(folder, name) for folder in (including.rpartition("/")[0], *self.roots))

@@ -175,7 +175,9 @@ class Templates:
         return fits
 
     def _agrees(self, leaf: Value, wanted: Value) -> Value:
-        return self.same(leaf, wanted) if type(leaf) is not Fault else 0 if leaf.kind == "error" else leaf
+        if type(leaf) is Fault:
+            return 0 if leaf.kind == "error" else leaf
+        return self.same(leaf, wanted)
 
     def same(self, left: Value, right: Value) -> Value:
         if left is right:

@@ -1,6 +1,8 @@
 """Tokens of preprocessed text, with their lines."""
 
 import re
+import sys
+from array import array
 from bisect import bisect_right
 from itertools import accumulate, chain
 
@@ -16,6 +18,28 @@ class CppSyntaxError(Exception):
     """Raised inside the reader, which records the place and goes on with the next declaration."""
 
 
+class Cursor:
+    """A parser's place in a list of words, and how deep it has nested."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words, self.at, self.depth = words, 0, 0
+
+    def take(self, word: str) -> bool:
+        found = self.words[self.at] == word
+        self.at += found
+        return found
+
+    def expect(self, word: str) -> None:
+        if not self.take(word):
+            raise CppSyntaxError
+
+    def identifier(self) -> str:
+        if not self.words[self.at].isidentifier():
+            raise CppSyntaxError
+        self.at += 1
+        return self.words[self.at - 1]
+
+
 class Tokens:
     """With `fold`, each function body becomes one token, and costs nothing more until it is asked for."""
 
@@ -24,8 +48,9 @@ class Tokens:
         self.folded: dict[str, str] = {}
         lines = (self._fold(text) if fold else text).split("\n")
         rows = [_TOKEN.findall(line) if line else () for line in map(str.lstrip, lines)]
-        self.words: list[str] = [*chain.from_iterable(rows), END]
-        self._line_ends = list(accumulate(map(len, rows)))
+        # A scan keeps every file's tokens, so equal words share one string and line ends are packed.
+        self.words: list[str] = [*map(sys.intern, chain.from_iterable(rows)), END]
+        self._line_ends = array("I", accumulate(map(len, rows)))
         self._first_line = first_line
 
     def _fold(self, text: str) -> str:

@@ -10,7 +10,7 @@ from catdesign.catalog.limits import wording
 from catdesign.catalog.limits.graph import TILE_VARIABLES, Demands, Entry, Node, Values, walk
 from catdesign.core.expr import Value, evaluate, variables
 from catdesign.core.findings import Finding, errors_in
-from catdesign.core.geometry import Tile
+from catdesign.core.geometry import Tile, ceil_div
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,10 +36,19 @@ def _outcome(limit: Node, values: Values) -> bool | None:
 
 def _passes_by_overflow(limit: Node, values: Values) -> bool:
     """The compiler accepts a sum that wraps round to a small number. The buffer is too small all the same."""
-    condition = limit[1]
-    return condition[0] == "<=" and bool(
-        _outcome(["", ("<=", ("%", condition[1], 1 << limit[4]), condition[2])], values)
-    )
+    kind, condition, _, _, bits = limit
+    if condition[0] != "<=":
+        return False
+    _, used, capacity = condition
+    return bool(_outcome((kind, ("<=", ("%", used, 1 << bits), capacity)), values))
+
+
+def _without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A block and its helper may assert the same thing."""
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.message, finding)
+    return tuple(first.values())
 
 
 class Limits:
@@ -62,7 +71,7 @@ class Limits:
 
     def doubting(self, warning: Finding) -> "Limits":
         doubted = copy(self)
-        doubted._settled = (*self._settled, warning)[:1]
+        doubted._settled = self._settled or (warning,)
         return doubted
 
     def judge(self, l1: Tile | None = None, l0: Tile | None = None) -> Judgement:
@@ -85,7 +94,7 @@ class Limits:
             is_open = None in outcomes or bool(demands.pending)
         errors = errors_in(findings)
         if len(errors) > overflows:
-            return Judgement(False, tuple({error.message: error for error in reversed(errors)}.values())[::-1])
+            return Judgement(False, _without_repeats(errors))
         return Judgement(None if is_open or len(findings) > overflows else True, tuple(findings))
 
     def _rejection(self, demands: Demands, values: Values) -> Finding:
@@ -143,7 +152,7 @@ def _repair(limit: Node, passing: Sequence[Node], values: Values) -> Mapping[str
             fitting = bisect_left(range(step, now + 1, step), True, key=partial(_breaks, [limit], values, moved))
             sizes = [fitting * step // unit * unit for unit in (step, 2 * step, 4 * step)]
         else:
-            sizes = [rounded * unit for unit in (8, 16, 32, 64, 128) for rounded in (-(-now // unit), now // unit)]
+            sizes = [rounded * unit for unit in (8, 16, 32, 64, 128) for rounded in (ceil_div(now, unit), now // unit)]
         for size in dict.fromkeys(sizes):
             if size and not _breaks([limit, *passing], values, moved, size):
                 return dict.fromkeys(moved, size)

@@ -1,6 +1,6 @@
 """From a tree's headers to the limits of every block that each policy selects."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from catdesign.catalog.cpp.declarations import Alias, Class, Function, Namespace, Variable
@@ -81,12 +81,11 @@ class Lowering:
         }
         self.policies: dict[str, Policy] = {}
         self.pending: dict[str, Type] = {}
-        for name, template in self._policies(self.blocks).items():
+        for name, template in self._policies().items():
             self._add_policy(name, template)
 
     def section(self, names: Collection[str] | None = None) -> Section:
         """With the blocks of the named policies, or of all, and of earlier calls. The result passes through JSON."""
-        blocks = self.blocks
         for name in [name for name in self.pending if names is None or name in names]:
             self._add_blocks(self.policies[name], self.pending.pop(name))
         terms = {name: self.packer.add(split) for split, name in self.evaluator.arithmetic.terms.items()}
@@ -96,14 +95,14 @@ class Lowering:
             terms=terms,
             policies=self.policies,
             pending=list(self.pending),
-            blocks={name: _place(_declaration(template)) for name, template in blocks.items()},
+            blocks={name: _place(_declaration(template)) for name, template in self.blocks.items()},
             damaged={
-                **{name: short_place(place) for place in self.gaps for name in blocks},
+                **{name: short_place(place) for place in self.gaps for name in self.blocks},
                 **{name: short_place(place) for name, place in self.program.damaged.items()},
             },
         )
 
-    def _policies(self, blocks: Mapping[str, Template]) -> dict[str, Template]:
+    def _policies(self) -> dict[str, Template]:
         """What the policy headers declare, and whatever else selects a block."""
         found = [
             self.evaluator.attempt(partial(self.evaluator.find, name, scope))
@@ -111,9 +110,10 @@ class Lowering:
             for name, (first, *_) in scope.table.declared.items()
             if isinstance(first, Class | Alias) and _is_policy(first, scope)
         ]
-        for block in blocks.values():
+        for block in self.blocks.values():
             specialisations = self.evaluator.attempt(partial(self.evaluator.templates.specialisations, block))
-            found += [each.pattern[0] for each in specialisations if type(specialisations) is list and each.pattern]
+            if type(specialisations) is list:
+                found += [each.pattern[0] for each in specialisations if each.pattern]
         templates = [policy.template if type(policy) is Type else policy for policy in found]
         return {policy.name: policy for policy in templates if type(policy) is Template and policy.declarations}
 

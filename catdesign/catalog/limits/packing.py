@@ -18,10 +18,9 @@ def short_place(place: str) -> str:
 
 def _topic(assertion: Assertion) -> str:
     """The buffer whose capacity an assertion compares with, `events`, or nothing."""
-    buffers = _BUFFER.findall(" ".join(assertion.condition.words))
-    return (
-        str(buffers[-1]).replace("BT", "BIAS") if buffers else "events" if "event" in assertion.message.lower() else ""
-    )
+    if buffers := _BUFFER.findall(" ".join(assertion.condition.words)):
+        return str(buffers[-1]).replace("BT", "BIAS")
+    return "events" if "event" in assertion.message.lower() else ""
 
 
 def _first_of_each(group: All, seen: set[Value]) -> Iterator[Value]:
@@ -53,7 +52,7 @@ class Packer:
     def _new(self, requirement: Value) -> int:
         if type(requirement) is All:
             parts = list(dict.fromkeys(filter(None, map(self.add, _first_of_each(requirement, set())))))
-            return self._store("all", parts) if len(parts) > 1 else sum(parts)
+            return self._store("all", parts) if len(parts) > 1 else next(iter(parts), 0)
         if type(requirement) is At:
             return self._store("at", short_place(requirement.place), self.add(requirement.need))
         if type(requirement) is Split:

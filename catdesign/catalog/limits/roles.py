@@ -284,10 +284,7 @@ class Roles:
             return None
         if "ZType" in names:  # the GEMV epilogue reads Y through the copy's first operand, and C through its second
             return self.fill(tiles.get("TileCopy"), spelled, ["ArchTag", "YType", "CType", "ZType"])
-        for name, tile in tiles.items():
-            if (
-                name.startswith("TileCopy")
-                and list(map(role_of, tile.parameters or ()))[1:] == operands[:3] == operands
-            ):
+        for name, tile in tiles.items() if len(operands) <= 3 else ():
+            if name.startswith("TileCopy") and list(map(role_of, tile.parameters or ()))[1:] == operands:
                 return self.fill(tile, spelled)
         return self.fill(tiles.get("TileCopy"), spelled, ["ArchTag", *operands])

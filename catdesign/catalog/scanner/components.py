@@ -10,7 +10,7 @@ from catdesign.catalog.cpp.parser import arguments_of
 from catdesign.catalog.model import Component, Parameter
 from catdesign.catalog.scanner.index import Entry, class_named, header_name
 from catdesign.catalog.scanner.kinds import kind_of
-from catdesign.catalog.trees.sources import example_folder
+from catdesign.catalog.trees.files import example_folder
 
 POLICY_KINDS = ("policy", "epilogue_policy")
 _MAX_INHERITANCE = 16

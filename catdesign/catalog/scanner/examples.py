@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from catdesign.catalog.cpp.program import Program
 from catdesign.catalog.cpp.sources import Sources, Unit
 from catdesign.catalog.cpp.values import Type
-from catdesign.catalog.model import Component, Example
+from catdesign.catalog.model import Component, ComponentKind, Example
 from catdesign.catalog.scanner.builds import arch_of, variants
 from catdesign.catalog.scanner.setups import Anatomy
 from catdesign.catalog.scanner.walk import TolerantEvaluator, Walk
-from catdesign.catalog.trees.sources import example_folder
+from catdesign.catalog.trees.files import example_folder
 
 _SPACED = re.sub(rb"\W", b" ", bytes(range(256)))  # a table that leaves only the characters of names
 
@@ -74,8 +74,8 @@ class ExampleReader:
 
 
 def _summary(example: Example, kernels: Sequence[tuple[Anatomy, Type]]) -> Example:
-    def names(kind: str) -> tuple[str, ...]:
-        return _distinct(part.name for anatomy, kernel in kernels for part in anatomy.parts(kernel, kind))  # type: ignore[arg-type]
+    def names(kind: ComponentKind) -> tuple[str, ...]:
+        return _distinct(part.name for anatomy, kernel in kernels for part in anatomy.parts(kernel, kind))
 
     def tiles(parameter: str) -> tuple[str, ...]:
         blocks = ((anatomy, block) for anatomy, kernel in kernels for block in anatomy.cube_blocks(kernel))

@@ -31,11 +31,11 @@ class Entry(NamedTuple):
 
     @property
     def pattern(self) -> tuple[Span, ...]:
-        return self.declaration.pattern or () if isinstance(self.declaration, Class) else ()
+        return (self.declaration.pattern or ()) if isinstance(self.declaration, Class) else ()
 
     @property
     def members(self) -> tuple[Declaration, ...]:
-        return self.declaration.members or () if isinstance(self.declaration, Class) else ()
+        return (self.declaration.members or ()) if isinstance(self.declaration, Class) else ()
 
     @property
     def parents(self) -> tuple[Span, ...]:

@@ -8,22 +8,21 @@ from typing import Any
 from catdesign.catalog.cpp.declarations import Unreadable
 from catdesign.catalog.cpp.evaluator import Evaluator
 from catdesign.catalog.cpp.program import Program
-from catdesign.catalog.cpp.sources import Sources as CppSources
-from catdesign.catalog.cpp.sources import Unit
+from catdesign.catalog.cpp.sources import Sources, Unit
 from catdesign.catalog.limits.lowering import Lowering
 from catdesign.catalog.model import Component
 from catdesign.catalog.records import to_json
 from catdesign.catalog.scanner.components import Survey
 from catdesign.catalog.scanner.examples import ExampleReader, example_name, in_order
 from catdesign.catalog.scanner.index import flattened, header_name, index_of
-from catdesign.catalog.scanner.requirements import least_cann
+from catdesign.catalog.scanner.readme import least_cann
 from catdesign.catalog.sections import EXAMPLES, LIMITS_PREFIX
-from catdesign.catalog.trees.sources import (
+from catdesign.catalog.trees.files import (
     CPP_SUFFIXES,
     PROJECT_PREFIX,
     README,
     SHARED_BY_EXAMPLES,
-    Sources,
+    TreeFiles,
     blob_id,
     example_folder,
 )
@@ -52,12 +51,12 @@ _NO_SIZES = Text(
 class Scan:
     """Headers are parsed once, whichever parts are asked for."""
 
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
-        self._texts, self._unreadable = _decoded(sources)
-        self._cpp = CppSources({path: text for path, text in self._texts.items() if path.endswith(CPP_SUFFIXES)})
+    def __init__(self, files: TreeFiles) -> None:
+        self.files = files
+        self._texts, self._unreadable = _decoded(files)
+        self._cpp = Sources({path: text for path, text in self._texts.items() if path.endswith(CPP_SUFFIXES)})
         self._paths = sorted((p for p in self._cpp.texts if not p.startswith(SHARED_BY_EXAMPLES)), key=_library_first)
-        self._folders = {example_name(folder): folder for folder in in_order(sources.example_folders)}
+        self._folders = {example_name(folder): folder for folder in in_order(files.example_folders)}
         self._examples: dict[str, object] = {}
         self._lowerings: dict[str, Lowering] = {}
 
@@ -103,7 +102,7 @@ class Scan:
 
     def overview(self) -> dict[str, Any]:
         """Every section but the examples and the limits."""
-        cpp, contents, paths, declared = self._cpp, self.sources.contents, self._paths, self._declared
+        cpp, contents, paths, declared = self._cpp, self.files.contents, self._paths, self._declared
         kernels = {component.name for component in declared if component.kind == "kernel"}
         blockless = {component.name for component in declared if not component.implemented}
         kernels_named = {}
@@ -117,7 +116,8 @@ class Scan:
         findings = _faults(self._unreadable, cpp, [path for path in paths if not example_folder(path)])
         unsized = [arch for arch, sizes in self._sizes.items() if sizes and arch not in self.buffers]
         findings += [_finding("warning", _NO_SIZES.fill(arch=arch)) for arch in unsized]
-        findings += [] if self._folders else [_finding("note", _NO_EXAMPLES)]
+        if not self._folders:
+            findings.append(_finding("note", _NO_EXAMPLES))
         return {
             "buffers": self.buffers,
             "components": to_json(components),
@@ -128,10 +128,10 @@ class Scan:
         }
 
 
-def with_project(sections: Mapping[str, Any], project: Sources) -> Mapping[str, Any]:
+def with_project(sections: Mapping[str, Any], project: TreeFiles) -> Mapping[str, Any]:
     """The built-in catalog has no headers to compile a project's against, so only their components are added."""
     texts, unreadable = _decoded(project)
-    cpp, paths = CppSources(texts), sorted(texts)
+    cpp, paths = Sources(texts), sorted(texts)
     components = Survey(index_of(cpp, paths, _NPU_ARCHS), _NPU_ARCHS).components()
     added = {
         "components": [*sections["components"], *to_json(components)],
@@ -145,12 +145,12 @@ def _with_unix_lines(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n") if b"\r" in content else content  # seeking one byte is far quicker
 
 
-def _decoded(sources: Sources) -> tuple[dict[str, str], dict[str, str]]:
+def _decoded(files: TreeFiles) -> tuple[dict[str, str], dict[str, str]]:
     """Code is ASCII, so a comment in another encoding does no harm."""
-    binary = {path: "not text that a compiler reads" for path, content in sources.contents.items() if b"\0" in content}
-    readable = {path: content for path, content in sources.contents.items() if path not in binary}
+    binary = {path: "not text that a compiler reads" for path, content in files.contents.items() if b"\0" in content}
+    readable = {path: content for path, content in files.contents.items() if path not in binary}
     texts = {path: _with_unix_lines(content).decode("utf-8-sig", "replace") for path, content in readable.items()}
-    return texts, sources.unreadable | binary
+    return texts, files.unreadable | binary
 
 
 def _library_first(path: str) -> tuple[bool, bool, bool, str]:
@@ -192,7 +192,7 @@ def _as_used(components: Sequence[Component], reader: ExampleReader) -> Iterator
         yield component
 
 
-def _faults(unreadable: Mapping[str, str], cpp: CppSources, paths: Iterable[str]) -> list[object]:
+def _faults(unreadable: Mapping[str, str], cpp: Sources, paths: Iterable[str]) -> list[object]:
     messages = [_UNREADABLE.fill(header=header_name(path), cause=cause) for path, cause in sorted(unreadable.items())]
     for path in paths:
         units = (cpp.unit(path, npu_arch) for npu_arch in _NPU_ARCHS.values())

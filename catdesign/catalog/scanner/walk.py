@@ -168,7 +168,7 @@ class Walk:
             names = [parameter.name for parameter in function.parameters or ()]
             given = dict(zip(names, explicit, strict=False))
             for argument, declared in zip(self.evaluator.calls.arguments(function), passed, strict=False):
-                written = [word for word in argument.type.words if word not in ("const", "&", "&&")]
+                written = argument.bare_type
                 if declared and declared[0].text != "auto" and len(written) == 1 and written[0] in names:
                     given.setdefault(written[0], self._value(*declared))
             if len(explicit) <= len(names):

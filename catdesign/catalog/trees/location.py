@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from catdesign.catalog.trees.sources import CPP_SUFFIXES, ROOT_HEADER, files_under, real_path
+from catdesign.catalog.trees.files import CPP_SUFFIXES, ROOT_HEADER, files_under, real_path
 from catdesign.core.errors import InputError
 
 NEARBY = ("catlass", "third_party/catlass", "3rdparty/catlass")

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from catdesign.catalog.trees.sources import (
+from catdesign.catalog.trees.files import (
     FOLDERS,
     MAX_FILE_BYTES,
     MISSING,
     README,
     TOO_LARGE,
-    Sources,
+    TreeFiles,
     blob_id,
     example_folder,
     example_folders,
@@ -110,25 +110,25 @@ def _blobs(git_dir: Path, commit: str) -> dict[str, _Blob]:
     return {path: _Blob(blob, mode == _LINK_MODE) for mode, blob, path in entries}
 
 
-def read_commit(git_dir: Path, commit: str) -> Sources:
+def read_commit(git_dir: Path, commit: str) -> TreeFiles:
     everything = _blobs(git_dir, commit)
     blobs = {path: blob for path, blob in everything.items() if is_wanted(path)}
     requests = [f"{commit}:{path}" if blob.is_link else blob.id for path, blob in blobs.items()]
     stdin = os.fsencode("".join(request + "\n" for request in requests))
     batch = _run(git_dir, "cat-file", "--batch", "--buffer", "--follow-symlinks", stdin=stdin)
-    sources, start = Sources({}, {}, example_folders(everything)), 0
+    files, start = TreeFiles({}, {}, example_folders(everything)), 0
     for path in blobs:
         body = batch.index(b"\n", start) + 1
         *words, last = batch[start:body].split()
         size = int(last) if last.isdigit() else -1
         start = body + size + 1
         if words[-1] != b"blob":
-            sources.unreadable[path] = MISSING
+            files.unreadable[path] = MISSING
         elif size > MAX_FILE_BYTES:
-            sources.unreadable[path] = TOO_LARGE
+            files.unreadable[path] = TOO_LARGE
         else:
-            sources.contents[path] = batch[body : body + size]
-    return sources
+            files.contents[path] = batch[body : body + size]
+    return files
 
 
 def has_edits(git_dir: Path, commit: str, files: Mapping[str, bytes]) -> bool:
@@ -143,7 +143,9 @@ def has_edits(git_dir: Path, commit: str, files: Mapping[str, bytes]) -> bool:
     # Building an example generates sources inside its folder, and a sparse checkout leaves out whole folders.
     committed_examples = example_folders(blobs)
     present = {path.partition("/")[0] for path in files}
-    return any(path not in files and path.partition("/")[0] in present for path in filter(is_wanted, blobs)) or any(
+    if any(path not in files and path.partition("/")[0] in present for path in filter(is_wanted, blobs)):
+        return True
+    return any(
         not matches(content, blobs[path]) if path in blobs else example_folder(path) not in committed_examples
         for path, content in files.items()
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import groupby
 
 from catdesign.core.design import Curve, Design
+from catdesign.core.geometry import ceil_div
 from catdesign.document.chapters import variant_label
 from catdesign.document.figures.svg import MARGIN, WIDTH, Canvas, Figure
 from catdesign.document.wording import dimension_label, shape_label, time_label, word
@@ -73,4 +74,4 @@ def _log_scale(low: float, high: float, start: float, end: float) -> Callable[[f
 
 def _ticks(low: float, high: float, round_values: list[float]) -> list[float]:
     inside = [value for value in round_values if low <= value <= high]
-    return inside[:: -(-len(inside) // _MOST_TICKS)] if len(inside) > 1 else [low, high]
+    return inside[:: ceil_div(len(inside), _MOST_TICKS)] if len(inside) > 1 else [low, high]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from catdesign.core.errors import InputError
+from catdesign.core.files import home_expanded
 
 ROOT_HEADER = "include/catlass/catlass.hpp"
 README = "README.md"
@@ -23,14 +24,14 @@ MAX_FILES = 20_000
 _EXAMPLE_FOLDER = re.compile(r"(examples/\d+_[^/]+|experimental/[^/]+/[^/]+)/")
 
 
-class Sources(NamedTuple):
+class TreeFiles(NamedTuple):
     """Files by their path from catlass's root, with `/` between folders."""
 
     contents: dict[str, bytes]
     unreadable: dict[str, str]  # why
     example_folders: frozenset[str] = frozenset()  # some hold no source
 
-    def joined(self, other: "Sources") -> "Sources":
+    def joined(self, other: "TreeFiles") -> "TreeFiles":
         return self._replace(contents=self.contents | other.contents, unreadable=self.unreadable | other.unreadable)
 
     def digest(self) -> str:
@@ -44,7 +45,7 @@ class Sources(NamedTuple):
 
 def real_path(typed: Path) -> Path:
     """Unlike pathlib's methods, this does not raise for an unknown user or a loop of links."""
-    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111
+    return Path(os.path.realpath(home_expanded(typed)))
 
 
 def example_folder(path: str) -> str | None:
@@ -68,19 +69,19 @@ def blob_id(content: bytes, algorithm: str = "sha1") -> str:
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def read_tree(root: Path) -> Sources:
-    sources = Sources({}, {})
-    paths = dict(file for folder in FOLDERS for file in files_under(root / folder, folder + "/", sources.unreadable))
+def read_tree(root: Path) -> TreeFiles:
+    files = TreeFiles({}, {})
+    paths = dict(file for folder in FOLDERS for file in files_under(root / folder, folder + "/", files.unreadable))
     if (root / README).is_file():
         paths[README] = str(root / README)
     for name in filter(is_wanted, paths):
-        _read_into(sources, name, paths[name])
-    return sources._replace(example_folders=example_folders(paths))
+        _read_into(files, name, paths[name])
+    return files._replace(example_folders=example_folders(paths))
 
 
-def read_projects(folders: Sequence[Path]) -> Sources:
+def read_projects(folders: Sequence[Path]) -> TreeFiles:
     """A project's own headers, named so that no part of the machine's path shows."""
-    sources = Sources({}, {})
+    files = TreeFiles({}, {})
     prefixes: list[str] = []
     for folder in dict.fromkeys(map(real_path, folders)):
         if not folder.is_dir():
@@ -88,10 +89,10 @@ def read_projects(folders: Sequence[Path]) -> Sources:
         prefixes.append(PROJECT_PREFIX + folder.name)
         repeats = prefixes.count(prefixes[-1])
         prefix = prefixes[-1] + (f"-{repeats}/" if repeats > 1 else "/")
-        for name, path in files_under(folder, prefix, sources.unreadable, skip_catlass=True):
+        for name, path in files_under(folder, prefix, files.unreadable, skip_catlass=True):
             if name.endswith(CPP_SUFFIXES):
-                _read_into(sources, name, path)
-    return sources
+                _read_into(files, name, path)
+    return files
 
 
 def files_under(
@@ -130,15 +131,15 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _read_into(sources: Sources, name: str, path: str) -> None:
+def _read_into(files: TreeFiles, name: str, path: str) -> None:
     try:
         size = os.stat(path).st_size  # noqa: PTH116
         if size > MAX_FILE_BYTES:
-            sources.unreadable[name] = TOO_LARGE
+            files.unreadable[name] = TOO_LARGE
         elif size == 0:  # also a pipe or a device, which would never end
-            sources.contents[name] = b""
+            files.contents[name] = b""
         else:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                sources.contents[name] = file.readall()
+                files.contents[name] = file.readall()
     except OSError as error:
-        sources.unreadable[name] = error.strerror or "not readable"
+        files.unreadable[name] = error.strerror or "not readable"
