@@ -9,12 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-import typer
-
-from catdesign.cli.output import print_json
+from catdesign.cli.output import finding_line, print_json, print_lines
 from catdesign.core.errors import InputError, Refusal
 from catdesign.core.findings import Finding
-from catdesign.core.text import neutral, printable
+from catdesign.core.text import neutral
 
 
 @contextmanager
@@ -27,8 +25,7 @@ def failures_reported() -> Iterator[None]:
     except InputError as error:
         _stop(2, [error.finding], [f"error: {error}"])
     except Refusal as refusal:
-        lines = [f"{finding.severity}[{finding.code}]: {finding.full_text().en}" for finding in refusal.findings]
-        _stop(1, refusal.findings, lines)
+        _stop(1, refusal.findings, list(map(finding_line, refusal.findings)))
     except OSError as error:
         fault = InputError(f"{error}. Check the paths, the current folder and the free disk space.")
         _stop(2, [fault.finding], [f"error: {fault}"])
@@ -40,7 +37,7 @@ def failures_reported() -> Iterator[None]:
     except Exception as error:
         # Python's own status would be 1, which says that the design is at fault.
         bug = internal_error(error, "this call")
-        _stop(2, [bug], [f"error[{bug.code}]: {bug.full_text().en}"])
+        _stop(2, [bug], [finding_line(bug)])
 
 
 def internal_error(error: Exception, subject: str) -> Finding:
@@ -59,7 +56,7 @@ def internal_error(error: Exception, subject: str) -> Finding:
 
 def _stop(status: int, findings: Sequence[Finding], lines: Sequence[str]) -> NoReturn:
     for line in lines:
-        typer.echo("\n".join(map(printable, line.split("\n"))), err=True)
+        print_lines(line, err=True)
     try:
         if _is_json_wanted():
             print_json({"findings": [finding.as_json() for finding in findings]})

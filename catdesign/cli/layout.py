@@ -56,7 +56,9 @@ def _describe_conv(layout: "Layout", shape: str, at: str | None) -> dict[str, ob
     facts: dict[str, object] = {"axes": axes, "shape": sizes, "stride": dense_strides(sizes), "capacity": prod(sizes)}
     if at and len(_parts(at)) == len(merged):
         axes, sizes = merged, merged_shape(sizes)
-    return facts | {"offset": dense_offset(sizes, _coordinate(at, axes, sizes[: len(axes)]))} if at else facts
+    if at:
+        facts["offset"] = dense_offset(sizes, _coordinate(at, axes, sizes[: len(axes)]))
+    return facts
 
 
 def _describe_matrix(
@@ -138,7 +140,7 @@ def layout(
     block: Annotated[
         str | None, typer.Option(metavar="ROWSxCOLUMNS", help="The block of a padding layout, such as 128x256.")
     ] = None,
-    output: FormatOption = Format.TEXT,
+    output_format: FormatOption = Format.TEXT,
 ) -> None:
     """Draw a small matrix in a layout, or print an offset."""
     from catdesign.core.dtypes import parse_dtype
@@ -156,7 +158,7 @@ def layout(
         facts |= _describe_conv(chosen, shape, at)
     else:
         facts |= _describe_matrix(chosen, element.bits, shape, at, ld, block)
-    if output is Format.JSON:
+    if output_format is Format.JSON:
         print_json({key: value for key, value in facts.items() if key != "picture"})
     else:
         _print_text(facts)

@@ -73,7 +73,8 @@ def new(
     Exit status: 0 fine; 1 refused, out of date or left alone; 2 unusable input.
     """
     from catdesign.cli import new_report
-    from catdesign.cli.new_batch import Run, answer_files
+    from catdesign.cli.new_batch import Run
+    from catdesign.cli.new_inputs import answer_files
     from catdesign.core.files import home_expanded
 
     paths = answer_files([*(answers or ()), *(more_answers or ())])

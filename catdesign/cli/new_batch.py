@@ -1,6 +1,5 @@
 """The work of `catdesign new`: each answer file to its outcome. One bad file does not stop the others."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,18 +8,15 @@ from catdesign.catalog.catalog import Catalog
 from catdesign.cli.failures import internal_error
 from catdesign.core.design import Design
 from catdesign.core.errors import InputError, Refusal
-from catdesign.core.files import home_expanded
 from catdesign.core.findings import Finding
-from catdesign.core.problem import dimension_names
-from catdesign.core.profile import FORMAT as PROFILE_FORMAT
-from catdesign.core.text import neutral
+from catdesign.core.text import Language, neutral
 from catdesign.document.delivery import Change, apply_changes, output_folder, plan_changes
 from catdesign.document.names import file_names
 from catdesign.document.render import render_files
 from catdesign.request.answers import Answers, read_answers, to_request
+from catdesign.request.requirements import shape_keys
 from catdesign.rules import pipeline
 
-ANSWER_SUFFIXES = (".yaml", ".yml", ".json")
 Result = Literal["written", "up to date", "out of date", "left alone", "refused", "unusable", "failed"]
 EXIT_STATUS: dict[Result, int] = {
     "written": 0,
@@ -31,8 +27,6 @@ EXIT_STATUS: dict[Result, int] = {
     "unusable": 2,
     "failed": 2,
 }
-# Text near the start of a prototype, of the answer file's schema and of a latency profile.
-_NOT_ANSWERS = (b'"input_desc"', b'"$defs"', PROFILE_FORMAT.encode() + b'"')
 # Why a file was left alone, and what to do about it.
 _PROTECTED = {
     "edited": ("was edited after catdesign wrote it", "Keep your text in a chapter's notes, or in another file"),
@@ -51,37 +45,7 @@ class Outcome(NamedTuple):
     folder: Path = Path()
     changes: Sequence[Change] = ()
     backups: Sequence[Path] = ()  # copies of replaced files whose notes found no place
-
-
-def answer_files(given: Sequence[Path]) -> list[Path]:
-    """A file that is named twice is read once."""
-    files = [file for path in map(home_expanded, given) for file in (_folder_files(path) if path.is_dir() else [path])]
-    return list({os.path.realpath(file): file for file in files}.values())
-
-
-def _folder_files(folder: Path) -> list[Path]:
-    """The folder's own YAML and JSON files, and the `*.answers.*` files below it, where interviews leave them."""
-    files = {
-        path
-        for path in (*folder.glob("*"), *folder.rglob("*.answers.*"))
-        if path.suffix.lower() in ANSWER_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
-        and not _is_project_file(path)
-    }
-    if not files:
-        raise InputError("holds no answer files (*.yaml, *.yml or *.json). Name the files, or another folder.", folder)
-    return sorted(files, key=Path.as_posix)
-
-
-def _is_project_file(path: Path) -> bool:
-    """The JSON files that stand beside an answer file in an operator's project."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(4096) if path.suffix == ".json" else b""
-        return path.name == "CMakePresets.json" or any(mark in start for mark in _NOT_ANSWERS)
-    except OSError:
-        return False  # reading it as answers names the fault
+    language: Language = "en"  # of the report: an interview ends in the language that it was held in
 
 
 class Run(NamedTuple):
@@ -128,18 +92,17 @@ class Run(NamedTuple):
 
     def _starts_without_sizes(self, answers: Answers) -> bool:
         """An example answers all that is required, but the sizes are the user's to give."""
-        sizes = (f"shape.{name}" for name in dimension_names(answers.file.kind or "matmul"))
+        sizes = shape_keys(answers.file)
         return self.start is not None and answers.path is None and any(key not in answers.written for key in sizes)
 
     def _outcome(self, answers: Answers, may_ask: bool) -> Outcome:
         try:
-            if may_ask and (not answers.is_complete or self._starts_without_sizes(answers)):
+            if may_ask and (answers.needs_interview or self._starts_without_sizes(answers)):
                 from catdesign.interview.session import run_interview
 
                 design = run_interview(answers, self.catalog, self.out, self.force, self.options)
-            else:
-                design = pipeline.design(to_request(answers), self.catalog)
-            return self._deliver(answers.path, design)
+                return self._deliver(answers.path, design)._replace(language=design.request.lang)
+            return self._deliver(answers.path, pipeline.design(to_request(answers), self.catalog))
         except Refusal as refusal:
             return Outcome(answers.path, answers.op_name, "refused", refusal.findings)
         except InputError as error:

@@ -6,16 +6,25 @@ from collections.abc import Iterable
 import typer
 
 from catdesign.cli.new_batch import EXIT_STATUS, Outcome, Result, Run
-from catdesign.cli.output import print_json
+from catdesign.cli.output import finding_line, print_json, print_lines
 from catdesign.core.design import Design
 from catdesign.core.findings import Finding
-from catdesign.core.text import printable
+from catdesign.core.text import Language, Text, printable
 from catdesign.document.export import design_json
 from catdesign.document.names import file_names
 from catdesign.document.wording import estimate_label, shape_label, word
 
 _COLOURS = {0: "green", 1: "yellow", 2: "red"}
-_DONE = {"create": "wrote", "update": "updated", "remove": "removed", "keep": "unchanged"}
+_DONE = {
+    "create": Text("wrote", "已写入"),
+    "update": Text("updated", "已更新"),
+    "remove": Text("removed", "已删除"),
+    "keep": Text("unchanged", "未改动"),
+}
+# The results that an interview can end with.
+_RESULTS_IN_CHINESE = {"written": "已生成", "up to date": "已是最新", "left alone": "未覆盖"}
+_KEY, _KEY_IF = Text("key {key}", "TilingKey {key}"), Text("key {key} if {condition}", "TilingKey {key}（{condition}）")
+_AT_SHAPE = Text("{estimate} at {shape}", "{shape}：{estimate}")
 
 
 def print_entries(outcomes: Iterable[Outcome], run: Run) -> int:
@@ -61,7 +70,8 @@ def print_progress(outcomes: Iterable[Outcome], count: int, run: Run) -> int:
     for number, outcome in enumerate(outcomes, 1):
         results[outcome.result] += 1
         name = printable(outcome.op_name or str(outcome.source or "answers"))
-        result = typer.style(outcome.result, fg=_COLOURS[EXIT_STATUS[outcome.result]])
+        words = _RESULTS_IN_CHINESE[outcome.result] if outcome.language == "zh" else outcome.result
+        result = typer.style(words, fg=_COLOURS[EXIT_STATUS[outcome.result]])
         if count > 1:
             place = f" in {outcome.folder}" if outcome.design else ""
             typer.echo(f"[{number}/{count}] {name}: {result}{printable(place)}")
@@ -70,33 +80,29 @@ def print_progress(outcomes: Iterable[Outcome], count: int, run: Run) -> int:
             if outcome.design and not run.check and not outcome.errors:
                 _print_summary(outcome.design, outcome)
         for backup in outcome.backups:
-            _print_lines(f"Not every note found a place in the new file. The old file is kept as {backup}.")
+            print_lines(f"Not every note found a place in the new file. The old file is kept as {backup}.")
         if difference := _difference(outcome):
-            _print_lines(difference)
+            print_lines(difference)
         warnings = (f for f in outcome.design.findings if f.severity == "warning") if outcome.design else ()
-        _print_findings([*outcome.errors, *warnings])
+        _print_findings([*outcome.errors, *warnings], outcome.language)
     if count > 1:
         typer.echo(f"{count} answer files: {', '.join(f'{results[r]} {r}' for r in EXIT_STATUS if results[r])}.")
     return max(EXIT_STATUS[result] for result in results)
 
 
 def _print_summary(design: Design, outcome: Outcome) -> None:
-    lines = [f"  {design.mathematics}; {word(f'extension_{design.extension}').en}"]
+    language = outcome.language
+    lines = [f"  {design.mathematics}; {word(f'extension_{design.extension}').say(language)}"]
     for branch in design.branches:
-        choice = branch.choice
-        condition = f" if {branch.condition}" if branch.condition else ""
-        tiles = "".join(f", {level} {tile}" for level, tile in (("L1", choice.l1), ("L0", choice.l0)) if tile)
-        lines.append(f"  key {branch.tiling_key}{condition}: {choice.kernel}{tiles}")
+        key = (_KEY_IF if branch.condition else _KEY).fill(key=branch.tiling_key, condition=branch.condition)
+        lines.append(f"  {key.say(language)}: {branch.choice.kernel_and_tiles}")
         if branch.timing:
-            lines.append(f"    {estimate_label(branch.timing).en} at {shape_label(branch.timing.shape)}")
-    lines += [f"  {_DONE[change.action]} {change.path}" for change in outcome.changes]
-    _print_lines("\n".join(lines))
+            estimate = _AT_SHAPE.fill(estimate=estimate_label(branch.timing), shape=shape_label(branch.timing.shape))
+            lines.append(f"    {estimate.say(language)}")
+    lines += [f"  {_DONE[change.action].say(language)} {change.path}" for change in outcome.changes]
+    print_lines("\n".join(lines))
 
 
-def _print_findings(findings: Iterable[Finding]) -> None:
+def _print_findings(findings: Iterable[Finding], language: Language = "en") -> None:
     for finding in findings:
-        _print_lines(f"{finding.severity}[{finding.code}]: {finding.full_text().en}", err=True)
-
-
-def _print_lines(text: str, err: bool = False) -> None:
-    typer.echo("\n".join(map(printable, text.split("\n"))), err=err)
+        print_lines(finding_line(finding, language), err=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from catdesign.core.findings import Finding
+from catdesign.core.text import Language, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,6 +26,15 @@ def console(stderr: bool = False) -> "Console":
 
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value))
+
+
+def print_lines(text: str, err: bool = False) -> None:
+    """For text that may hold the user's own, which must not steer the terminal."""
+    typer.echo("\n".join(map(printable, text.split("\n"))), err=err)
+
+
+def finding_line(finding: Finding, language: Language = "en") -> str:
+    return f"{finding.severity}[{finding.code}]: {finding.full_text().say(language)}"
 
 
 def print_findings(findings: Iterable[Finding]) -> None:

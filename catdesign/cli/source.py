@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from catdesign.cli.options import Format
+from catdesign.cli.output import finding_line, print_lines
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -19,7 +20,7 @@ def open_catalog(catlass: Path | None, ref: str | None, includes: list[Path] | N
     catalog = load_catalog(catlass, ref, includes or ())
     typer.echo(source_line(catalog.provenance), err=output_format != Format.TEXT.value)
     for finding in catalog.scan_findings:
-        typer.echo(f"{finding.severity}[{finding.code}]: {finding.message.en}", err=True)
+        print_lines(finding_line(finding), err=True)
     return catalog
 
 

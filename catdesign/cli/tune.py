@@ -49,12 +49,12 @@ def _rows(tuning: "Tuning") -> list[dict[str, object]]:
     shared = {
         "soc": problem.target.chip.name,
         "formula": problem.formula,
-        **{"dtype_a": problem.a.dtype, "layout_a": problem.a.layout, "dtype_b": problem.b.dtype},
-        **{
-            "layout_b": problem.b.layout,
-            "dtype_out": problem.out.dtype,
-            "groups": problem.group and problem.group.count,
-        },
+        "dtype_a": problem.a.dtype,
+        "layout_a": problem.a.layout,
+        "dtype_b": problem.b.dtype,
+        "layout_b": problem.b.layout,
+        "dtype_out": problem.out.dtype,
+        "groups": problem.group and problem.group.count,
         **problem.dims,
     }
     fields = ("example", "kernel", "policy", "l1", "l0", "swizzle", "splitk")

@@ -87,3 +87,8 @@ class Choice(NamedTuple):
         if self.scheduler and self.swizzle and re.match(r"(?!Dynamic).*IdentityBlockSwizzle", self.scheduler):
             return str(Named(self.scheduler, tuple(map(str, self.swizzle))))
         return self.scheduler
+
+    @property
+    def kernel_and_tiles(self) -> str:
+        tiles = [f"{level} {tile}" for level, tile in (("L1", self.l1), ("L0", self.l0)) if tile]
+        return ", ".join([str(self.kernel), *tiles])

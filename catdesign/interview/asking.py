@@ -89,7 +89,8 @@ def _options(question: Question, state: State) -> list[Option]:
         level = state.offers.extension(state.answers.changed(option.changes))
         if level and level != "none" and "formula" in question.keys:
             option = option._replace(label=_WITH_NEW_CODE.fill(label=option.label, level=level))
-        options += [option] if level else []
+        if level:
+            options.append(option)
     return (
         options or [each for each in candidates if state.offers.extension(family.changed(each.changes))] or candidates
     )

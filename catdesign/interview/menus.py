@@ -1,4 +1,4 @@
-"""The candidates of each menu, and readers for lines that answer several keys."""
+"""The candidates of each menu."""
 
 import re
 from collections.abc import Mapping
@@ -6,13 +6,11 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from catdesign.core.dtypes import DType, parse_dtype
-from catdesign.core.errors import BadValue
-from catdesign.core.problem import dimension_names
-from catdesign.core.text import Text, ascii_form, neutral
+from catdesign.core.text import Text, neutral
 from catdesign.interview.offers import Offers
 from catdesign.request.answers import Answers
 from catdesign.request.models import all_keys, general_key
-from catdesign.request.requirements import CONV_AXES
+from catdesign.request.requirements import ATTENTION_KINDS, CONV_AXES
 
 Changes = Mapping[str, Any]  # answers by key; None removes one
 
@@ -74,11 +72,9 @@ _USUAL_VALUES = {
 
 
 def _described(value: str, meaning: Text | None) -> Text:
-    return (
-        Text("{value}: {meaning}", "{value}：{meaning}").fill(value=value, meaning=meaning)
-        if meaning
-        else neutral(value)
-    )
+    if meaning is None:
+        return neutral(value)
+    return Text("{value}: {meaning}", "{value}：{meaning}").fill(value=value, meaning=meaning)
 
 
 def key_options(key: str, state: State) -> list[Option]:
@@ -105,7 +101,7 @@ def input_dtype_options(key: str, state: State) -> list[Option]:
 
 
 def dtype_keys(state: State) -> tuple[str, ...]:
-    is_attention = state.answers.file.kind in ("attention", "mla")
+    is_attention = state.answers.file.kind in ATTENTION_KINDS
     return ("qkv.dtype", "out.dtype") if is_attention else ("a.dtype", "b.dtype", "out.dtype")
 
 
@@ -168,58 +164,3 @@ def formula_options(state: State) -> list[Option]:
         )
         options.append(Option(neutral(f"{formula:<28}{notes}".rstrip()), {"formula": formula, **shapes}))
     return options
-
-
-def shape_keys(state: State) -> tuple[str, ...]:
-    return tuple(f"shape.{name}" for name in dimension_names(state.answers.file.kind or "matmul"))
-
-
-def _items(text: str) -> list[str]:
-    """An ASCII comma with no space after it may be a thousands mark, so it separates only before a name."""
-    joined = re.sub(
-        r"\s*(\.{2,3}|[~=:]|(?<=\w) - |<=|>=)\s*",
-        lambda mark: mark[1].strip(),
-        ascii_form(text.replace("，", ", ")).lower(),
-    )
-    return [item for item in re.split(r"\s*[×;、]\s*|\s+[x*]\s+|(?<=[0-9km])[x*]|,\s+|,(?=[a-z])|\s+", joined) if item]
-
-
-def read_shape(text: str, state: State) -> Changes:
-    """`m=1..8192 n=4096`, or one size for each dimension in order. What is left out is open."""
-    keys, items = shape_keys(state), _items(text)
-    named = [re.fullmatch(r"([a-z_]+)(?:[=:]|(?=[<>]=))(.+)", item) for item in items]
-    pairs = {f"shape.{match[1]}": match[2] for match in named if match}
-    if not pairs and len(items) == len(keys):
-        return dict(zip(keys, items, strict=True))
-    if len(pairs) < len(items) or not pairs.keys() <= set(keys):
-        names = [key.removeprefix("shape.") for key in keys]
-        raise BadValue(
-            f"give {len(keys)} sizes with spaces ({' '.join(names)}), or name them: {names[0]}=1..8192",
-            f"请用空格分隔写 {len(keys)} 个值（{' '.join(names)}），或写明维度名：{names[0]}=1..8192",
-        )
-    return dict.fromkeys(keys, "open") | pairs
-
-
-def show_shape(state: State) -> str:
-    spans = {key: state.answers.written.get(key) for key in shape_keys(state)}
-    return " ".join(f"{key.removeprefix('shape.')}={span}" for key, span in spans.items() if span)
-
-
-def varying(state: State) -> list[str]:
-    """The dimensions that were given as a range."""
-    spans = {key: state.answers.file.at(key) for key in shape_keys(state)}
-    return [key.removeprefix("shape.") for key, span in spans.items() if span and span.high and not span.is_fixed]
-
-
-def read_typical(text: str, state: State) -> Changes:
-    """Sizes of the first dimension that varies (`1 2048`), or whole shapes (`m=1 n=64; m=2048`)."""
-    if "=" not in ascii_form(text):
-        name = next(iter(varying(state)), shape_keys(state)[0].removeprefix("shape."))
-        return {"typical": [{name: size} for size in _items(text)] or None}
-    shapes = [[item.partition("=") for item in _items(part)] for part in ascii_form(text).split(";")]
-    return {"typical": [{name: size for name, _, size in shape} for shape in shapes if shape]}
-
-
-def show_typical(state: State) -> str:
-    shapes = state.answers.file.typical or ()
-    return "; ".join(" ".join(f"{name}={size}" for name, size in shape.items()) for shape in shapes)

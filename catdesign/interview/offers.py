@@ -86,7 +86,7 @@ class Offers:
         target = find_target(file.soc or "")
 
         def accepts(key: str, values: tuple[str, ...]) -> bool:
-            given = file.at(key) if key != "kind" else file.kind or "matmul"
+            given = file.at(key) if key != "kind" else file.operator_kind
             return given is None or _spelt(given[0] if isinstance(given, tuple) else given) in values
 
         offers = self._by_arch.get(target.arch, []) if target else []
@@ -110,7 +110,7 @@ class Offers:
         return None
 
     def _completions(self, answers: Answers) -> Iterator[Answers]:
-        kind = answers.file.kind or "matmul"
+        kind = answers.file.operator_kind
         shape = {f"shape.{name}": _STAND_IN_SIZES.get(name, "128") for name in dimension_names(kind)}
         seen: list[Mapping[str, Any]] = []
         for offer in self.matching(answers):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from catdesign.core.chips import FAMILIES, find_target
 from catdesign.core.formula import FUNCTIONS
 from catdesign.core.text import Text, neutral
-from catdesign.interview import menus
+from catdesign.interview import menus, shapes
 from catdesign.interview.menus import Changes, Option, State
 from catdesign.request.models import all_keys, general_key
 from catdesign.request.names import suggest_op_name
-from catdesign.request.requirements import ATTENTION_KINDS, OPERANDS, why_unused
+from catdesign.request.requirements import ATTENTION_KINDS, OPERANDS, shape_keys, why_unused
 from catdesign.request.values import soc_names
 
 
@@ -104,21 +104,22 @@ def meaning(key: str) -> Text:
     return Text(gist, next(endings, _PROMPTS.get(key, neutral(gist)).zh))
 
 
+def _prompt(key: str) -> Text:
+    match key.split("."):
+        case ["inputs", name, part]:
+            return _PROMPTS.get(f"inputs.{part}", neutral(key)).fill(name=name)
+        case [role, "scale", part]:
+            return _PROMPTS[f"scale.{part}"].fill(name=Text("the output", "输出") if role == "out" else role.upper())
+    return _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=meaning(key))
+
+
 def about_key(key: str, is_asked: bool = False) -> Question:
     """A question for any key of the answer file."""
-    answer, (section, *middle, last) = all_keys()[general_key(key)], ["", *key.split(".")][-3:]
-    if key.startswith("inputs."):
-        prompt = _PROMPTS.get(f"inputs.{last}", neutral(key)).fill(name=middle[0])
-    elif middle == ["scale"]:
-        prompt = _PROMPTS[f"scale.{last}"].fill(
-            name=section.upper() if section != "out" else Text("the output", "输出")
-        )
-    else:
-        prompt = _PROMPTS.get(key) or _OTHER_KEY.fill(key=key, meaning=meaning(key))
+    answer = all_keys()[general_key(key)]
     has_menu = (answer.form.words and key != "soc") or "boolean" in answer.form.json_types or key in _WITH_MENU
     options = menus.input_dtype_options if general_key(key) == "inputs.NAME.dtype" else menus.key_options
-    resets = (f"{section}.scale.*",) if key.endswith("scale.per") else ()
-    return Question((key,), prompt, partial(options, key) if has_menu else None, is_asked=is_asked, resets=resets)
+    resets = (key.removesuffix("per") + "*",) if key.endswith("scale.per") else ()
+    return Question((key,), _prompt(key), partial(options, key) if has_menu else None, is_asked=is_asked, resets=resets)
 
 
 def _chips(state: State) -> list[str]:
@@ -189,25 +190,25 @@ def operator_questions(state: State) -> Iterator[Question]:
     for key in _PROMPTS:
         if key in all_keys() and key != "group.axis" and not why_unused(key, file):
             yield about_key(key, is_asked.get(key, False))
-    keys = menus.shape_keys(state)
+    keys = shape_keys(file)
     names = " ".join(key.removeprefix("shape.") for key in keys)
     yield Question(
         keys,
         Text("Sizes ({names})", "Shape（{names}）").fill(names=names),
-        read=menus.read_shape,
-        show=menus.show_shape,
+        read=shapes.read_shape,
+        show=shapes.show_shape,
         hint=Text(
             "such as 1..8192 4096 open; empty: all open",
             "如 1..8192 4096 open；留空表示全部不限",
         ),
         is_asked=True,
     )
-    varying = menus.varying(state)
+    varying = shapes.varying(state)
     yield Question(
         ("typical",),
         Text("Values of {name} to be fastest on", "{name} 的典型取值").fill(name=next(iter(varying), names.split()[0])),
-        read=menus.read_typical,
-        show=menus.show_typical,
+        read=shapes.read_typical,
+        show=shapes.show_typical,
         hint=Text("such as 1 2048; empty: the whole range alike", "如 1 2048；留空表示整个范围同等对待"),
         is_asked=bool(varying) and "m" in names.split(),
     )

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,9 @@ def stated(answers: Answers) -> dict[str, Any]:
 
     def place(key: str) -> tuple[int, str, int]:
         index = order.index(general_key(key))
-        return (
-            (order.index("inputs.NAME.shape"), key.split(".")[1], index)
-            if key.startswith("inputs.")
-            else (index, "", 0)
-        )
+        if key.startswith("inputs."):  # each input's keys stay together
+            return order.index("inputs.NAME.shape"), key.split(".")[1], index
+        return index, "", 0
 
     keys = [key for key in answers.written if not (key.endswith(".scale.per") and answers.file.at(key) == "none")]
     return {key: answers.written[key] for key in sorted(keys, key=place)}
@@ -49,6 +48,12 @@ def _plain(value: Any) -> Any:
     return int(text) if is_number else {"true": True, "false": False}.get(text, text)
 
 
+def _as_yaml(key: str, value: Any) -> str:
+    """A section's innermost keys share a line, in braces."""
+    style = False if isinstance(value, str | int) else None
+    return yaml.safe_dump({key: value}, sort_keys=False, allow_unicode=True, width=120, default_flow_style=style)
+
+
 def answers_text(answers: Answers, folder: Path) -> str:
     written = {
         key: answers.file.at(key) if key in FREE_TEXT_KEYS else _plain(value) for key, value in stated(answers).items()
@@ -58,11 +63,7 @@ def answers_text(answers: Answers, folder: Path) -> str:
         origin = answers.path.parent if answers.path else Path()
         written["calibration"] = Path(os.path.relpath(origin / profile, folder)).as_posix()
     tree = nested({"format_version": FORMAT_VERSION} | written)
-    body = "".join(
-        yaml.safe_dump({key: value}, sort_keys=False, allow_unicode=True, width=120, default_flow_style=style)
-        for key, value in tree.items()
-        for style in [False if isinstance(value, str | int) else None]
-    )
+    body = "".join(starmap(_as_yaml, tree.items()))
     return stamp.seal(f"{_HEADING}\n# {stamp.blank('answers')}\n{body}")
 
 

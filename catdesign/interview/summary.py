@@ -31,10 +31,8 @@ def answer_rows(answers: Answers) -> Iterator[tuple[Text, Text]]:
 def design_rows(design: Design) -> Iterator[tuple[Text, Text]]:
     yield Text("New code", "新增代码"), word(f"extension_{design.extension}")
     for branch in design.branches[:MAX_BRANCHES_SHOWN]:
-        choice = branch.choice
-        tiles = "".join(f", {level} {tile}" for level, tile in (("L1", choice.l1), ("L0", choice.l0)) if tile)
         condition = f"{branch.condition}: " if branch.condition else ""
-        yield neutral(f"TilingKey {branch.tiling_key}"), neutral(f"{condition}{choice.kernel}{tiles}")
+        yield neutral(f"TilingKey {branch.tiling_key}"), neutral(condition + branch.choice.kernel_and_tiles)
         if branch.timing:
             estimate, shape = estimate_label(branch.timing), shape_label(branch.timing.shape)
             yield neutral(""), _AT_SHAPE.fill(estimate=estimate, shape=shape)

@@ -54,7 +54,7 @@ class Answers:
         return Answers(written, self.path, lines, self.strays)
 
     def with_settings(self, settings: Iterable[str]) -> "Answers":
-        """Apply flags of the form `a.dtype=fp16`, which win over the file."""
+        """Apply flags of the form `a.dtype=fp16`, which win over the file. `pin=` removes a whole section."""
         answers = self
         for setting in settings:
             key, equals, text = setting.partition("=")
@@ -68,7 +68,9 @@ class Answers:
             flags = _from_tree({key: value}, None, keep_empty=True)
             if flags.strays:
                 raise InputError(flags.strays[0].message)
-            answers = answers.changed(flags.written)
+            emptied = tuple(key for key in flags.written if key.endswith("."))
+            removals = dict.fromkeys(key for key in answers.written if key.startswith(emptied))
+            answers = answers.changed({**removals, **flags.written})
         return answers
 
     @cached_property
@@ -93,17 +95,19 @@ class Answers:
         file, unreadable = self._validated
         spoilt = {fault.key for fault in unreadable}
         # What else is needed depends on these, so more would be guesswork.
-        if spoilt & {"kind", "format_version"}:
-            return tuple(fault for fault in unreadable if "format_version" not in spoilt - {fault.key})
+        if "format_version" in spoilt:
+            return tuple(fault for fault in unreadable if fault.key == "format_version")
+        if "kind" in spoilt:
+            return tuple(unreadable)
         judged = [key for key in self.written if not ("formula" in spoilt and key.startswith("inputs."))]
         unused = [Fault(key, reason) for key in judged if (reason := why_unused(key, file))]
         missing = [Fault(key, _what_to_write(key), True) for key in needed_keys(file) if key not in self.written]
         return (*unreadable, *unused, *conflicts(file), *missing)
 
     @property
-    def is_complete(self) -> bool:
-        """Nothing is left that an interview could ask. Keys that are no answers are for the file's author to fix."""
-        return bool(self.strays) or not self.faults
+    def needs_interview(self) -> bool:
+        """Keys that are no answers are for the file's author to fix first."""
+        return bool(self.faults) and not self.strays
 
     def line_of(self, key: str) -> int | None:
         """The line of an answer, or of the section that lacks it."""
@@ -146,7 +150,7 @@ def _sections() -> dict[str, dict[str, str]]:
 def _entries(
     tree: Mapping[str, Any], section: str, outer_line: int | None = None
 ) -> Iterator[tuple[str, int | None, Any] | Stray]:
-    """Each answer with its dotted key and line. A section's own key ends in a dot."""
+    """Each answer with its dotted key and line. A section's own key ends in a dot, and its value is its tree."""
     names = _sections()[general_key(section)]
     for written, value in tree.items():
         if written == "$schema" and not section:  # how a JSON file tells an editor its schema
@@ -162,8 +166,10 @@ def _entries(
         if general_key(key) not in _sections():
             yield key, line, inner
         elif isinstance(inner, dict) or inner in (None, []) or str(inner).lower() == "none":
-            yield from [] if rest else [(f"{key}.", line, None)]
-            yield from _entries(inner if isinstance(inner, dict) else {}, key, line)
+            inner = inner if isinstance(inner, dict) else {}
+            if not rest:
+                yield f"{key}.", line, inner
+            yield from _entries(inner, key, line)
         else:
             keys = ", ".join(f"{part}: ..." for part in list(dict.fromkeys(_sections()[general_key(key)].values()))[:2])
             yield Stray(line, f"{key}: takes keys, as in {name}: {{{keys}}}")
@@ -179,6 +185,7 @@ def _unknown_key(typed: str, section: str) -> str:
 
 
 def _from_tree(tree: Mapping[str, Any], path: Path | None, keep_empty: bool = False) -> Answers:
+    """With `keep_empty`, an empty answer or section is kept as None."""
     written: dict[str, Any] = {}
     seen: dict[str, int | None] = {}
     strays: list[Stray] = []
@@ -192,7 +199,9 @@ def _from_tree(tree: Mapping[str, Any], path: Path | None, keep_empty: bool = Fa
         if key in seen:
             strays.append(Stray(line, f"the key '{key.rstrip('.')}' is repeated (first on line {seen[key]}); keep one"))
         seen.setdefault(key, line)
-        if not key.endswith(".") and (value not in (None, "") or keep_empty):
+        if keep_empty and not value and key.endswith("."):
+            written[key] = None
+        elif not key.endswith(".") and (value not in (None, "") or keep_empty):
             written.setdefault(key, value)
     return Answers(written, path, {key.rstrip("."): line for key, line in seen.items() if line}, strays)
 

@@ -47,7 +47,7 @@ def build_request(file: AnswerFile, folder: Path) -> Request:
 
 
 def _variants(file: AnswerFile) -> tuple[Problem, ...]:
-    kind = file.kind or "matmul"
+    kind = file.operator_kind
     formula = file.formula or (Node("product", name="conv") if kind in CONV_AXES else PRODUCT)
     shared: dict[str, Any] = {
         "target": parse_target(file.soc or "", file.cores),
@@ -80,7 +80,7 @@ def _operands(file: AnswerFile, name: str, dtypes: Mapping[str, Any]) -> list[Op
     if answers.scale and answers.scale.per != "none":
         scale = Scale(**answers.scale.given() | {"dtype": dtypes.get(f"{name}.scale.dtype", DType.E8M0)})
         scale = scale._replace(size=None) if scale.per == "mx" else scale
-    layouts = answers.layout or (_CONV_OUTPUT_LAYOUTS.get(file.kind or "", Layout.ROW),)
+    layouts = answers.layout or (_CONV_OUTPUT_LAYOUTS.get(file.operator_kind, Layout.ROW),)
     if file.kind == "conv3d":
         layouts = tuple(Layout.FRACTAL_Z_3D if layout is Layout.FRACTAL_Z else layout for layout in layouts)
     if file.at("structure.transpose") and name == ("b" if file.at("structure.side") == "right" else "a"):
@@ -97,7 +97,7 @@ def _family_facts(file: AnswerFile) -> dict[str, Any]:
     if file.structure:
         return {"structure": Structure(**file.structure.given())}
     if file.conv:
-        axes = CONV_AXES[file.kind or ""]
+        axes = CONV_AXES[file.operator_kind]
         sizes = {name: file.at(f"conv.{name}") or (1,) for name in ("filter", "stride", "pad", "dilation")}
         full = {name: listed * (axes // len(listed)) for name, listed in sizes.items()}
         return {"conv": Conv(**full, groups=file.conv.groups or 1)}

@@ -82,14 +82,15 @@ class Section(BaseModel):
 
 
 class ScaleAnswers(Section):
-    per: Annotated[str | None, Answer(_GRANULARITIES, "What shares one scale. Default: no scale.", "granularity")] = (
-        None
-    )
+    per: Annotated[
+        str | None,
+        Answer(_GRANULARITIES, "What shares one scale. Default: no scale.", also="granularity"),
+    ] = None
     dtype: Annotated[DTypes, Answer(_DTYPES, "The scale's type. For `mx`, e8m0 if left out.")] = None
     size: Annotated[
         int | None,
         Answer(
-            Form(values.read_scale_size, "a size", (), ("integer", "string"), True),
+            Form(values.read_scale_size, "a size", json_types=_SIZE.json_types, is_list=True),
             "A group's length along K, or a block's side.",
         ),
     ] = None
@@ -171,7 +172,7 @@ class AttentionAnswers(Section):
     page: Annotated[
         int | None,
         Answer(
-            Form(one(values.read_page), "a size, or `none`", (), _SIZE.json_types),
+            Form(one(values.read_page), "a size, or `none`", json_types=_SIZE.json_types),
             "Tokens in a page of the KV cache. Default: no pages.",
         ),
     ] = None
@@ -180,17 +181,18 @@ class AttentionAnswers(Section):
 
 
 class ConvAnswers(Section):
-    filter: Annotated[Axes, Answer(per_axis(1), "The filter's size.", "kernel_size")] = None
+    filter: Annotated[Axes, Answer(per_axis(1), "The filter's size.", also="kernel_size")] = None
     stride: Annotated[Axes, Answer(per_axis(1), "The filter's step.")] = None
-    pad: Annotated[Axes, Answer(per_axis(0), "Zeros added on each side.", "padding")] = None
+    pad: Annotated[Axes, Answer(per_axis(0), "Zeros added on each side.", also="padding")] = None
     dilation: Annotated[Axes, Answer(per_axis(1), "The spacing of the filter's taps. Default: 1.")] = None
     groups: Annotated[int | None, Answer(_SIZE, "Channel groups. Default: 1.")] = None
 
 
 class StructureAnswers(Section):
-    side: Annotated[str | None, Answer(words("left", "right"), "The square operand is A (`left`) or B (`right`).")] = (
-        None
-    )
+    side: Annotated[
+        str | None,
+        Answer(words("left", "right"), "The square operand is A (`left`) or B (`right`)."),
+    ] = None
     triangle: Annotated[str | None, Answer(words("upper", "lower"), "The triangle that is stored.")] = None
     transpose: Annotated[
         bool | None,
@@ -223,7 +225,9 @@ class AnswerFile(Section):
 
     format_version: Annotated[
         int | None,
-        Answer(Form(one(values.read_format_version), "`1`", (), ("integer",)), "This file's format. Default: 1."),
+        Answer(
+            Form(one(values.read_format_version), "`1`", json_types=("integer",)), "This file's format. Default: 1."
+        ),
     ] = None
     unfinished: Annotated[
         bool | None, Answer(FLAG, "Marks the answers of an interview that was interrupted. Default: false.")
@@ -259,7 +263,8 @@ class AnswerFile(Section):
     typical: Annotated[
         tuple[dict[str, int], ...] | None,
         Answer(
-            Form(values.read_typical, "`[{m: 1}, {m: 2048}]`", (), ("object",), True), "The shapes to be fastest on."
+            Form(values.read_typical, "`[{m: 1}, {m: 2048}]`", json_types=("object",), is_list=True),
+            "The shapes to be fastest on.",
         ),
     ] = None
     max_extension: Annotated[
@@ -270,7 +275,7 @@ class AnswerFile(Section):
         int | None, Answer(number(1, 64), "The most TilingKeys for each dtype and layout combination. Default: 4.")
     ] = None
     fixed_sum_order: Annotated[
-        bool | None, Answer(FLAG, "Sum K in one order on every shape and chip. Default: false.", "reproducible")
+        bool | None, Answer(FLAG, "Sum K in one order on every shape and chip. Default: false.", also="reproducible")
     ] = None
     pin: PinAnswers | None = None
     calibration: Annotated[
@@ -285,9 +290,14 @@ class AnswerFile(Section):
         Answer(
             words("en", "zh", en="english en_us 英文", zh="chinese zh_cn zh_hans cn 中文"),
             "The document's language. Default: en.",
-            "language",
+            also="language",
         ),
     ] = None
+
+    @property
+    def operator_kind(self) -> Kind:
+        """`kind`, or its default."""
+        return self.kind or "matmul"
 
     def at(self, key: str) -> Any:
         """The answer for a dotted key, or None."""

@@ -1,6 +1,7 @@
 """Which answers an operator needs, and which answers contradict each other."""
 
 from collections.abc import Iterator
+from itertools import product
 from math import prod
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Fault(NamedTuple):
 
 def needed_keys(file: AnswerFile) -> list[str]:
     """The keys without which the numbers would have to be guessed, given the answers so far."""
-    keys = ["op_name", "soc", *_NEEDED[file.kind or "matmul"].split()]
+    keys = ["op_name", "soc", *_NEEDED[file.operator_kind].split()]
     if file.kind == "grouped" and file.at("group.axis") != "free":
         keys.append("group.list")
     for operand in OPERANDS:
@@ -67,9 +68,13 @@ def needed_keys(file: AnswerFile) -> list[str]:
     return keys + [f"inputs.{name}.{part}" for name in names for part in ("shape", "dtype")]
 
 
+def shape_keys(file: AnswerFile) -> tuple[str, ...]:
+    return tuple(f"shape.{name}" for name in dimension_names(file.operator_kind))
+
+
 def why_unused(key: str, file: AnswerFile) -> Text | None:
     """Why an answer would have no effect. Dropping one in silence could hide a wrong request."""
-    kind = file.kind or "matmul"
+    kind = file.operator_kind
     section, _, rest = key.partition(".")
     kinds = next((kinds for start, kinds in _ONLY_FOR.items() if key.startswith(start)), None)
     if kinds and kind not in kinds and not (kind == "symm" and file.at(key) is False):
@@ -116,7 +121,7 @@ def conflicts(file: AnswerFile) -> Iterator[Fault]:
                 "上次问答被中断；请在终端中继续，或补全文件后删除此行",
             ),
         )
-    for check in (_cores, _lists, _formula, _sizes, _strides):
+    for check in (_cores, _lists, _mx_sizes, _formula, _sizes, _strides):
         yield from check(file)
 
 
@@ -130,7 +135,7 @@ def _cores(file: AnswerFile) -> Iterator[Fault]:
 def _lists(file: AnswerFile) -> Iterator[Fault]:
     lists = {key: dtypes for key, dtypes in dtype_lists(file).items() if len(dtypes) > 1}
     first = next(iter(lists), "")
-    count = len(lists.get(first, "1"))
+    count = len(lists[first]) if lists else 1
     for key, dtypes in lists.items():
         if len(dtypes) != count:
             yield Fault(
@@ -158,6 +163,9 @@ def _lists(file: AnswerFile) -> Iterator[Fault]:
                 f"各列表共有 {total} 种组合，超过上限 {MAX_VARIANTS}；请精简",
             ),
         )
+
+
+def _mx_sizes(file: AnswerFile) -> Iterator[Fault]:
     for operand in OPERANDS:
         if file.at(f"{operand}.scale.per") == "mx" and file.at(f"{operand}.scale.size") not in (None, _MX_GROUP):
             yield Fault(
@@ -174,12 +182,16 @@ def _formula(file: AnswerFile) -> Iterator[Fault]:
         return
     is_conv = any(node.op == "product" and node.name for node in file.formula.walk())
     if is_conv != (file.kind in CONV_AXES):
-        kind, product = file.kind or "matmul", "a @ b" if is_conv else "conv(a, b)"
-        yield Fault("formula", Text(f"the product of kind {kind} is {product}", f"kind {kind} 的乘积应写作 {product}"))
+        kind, spelling = file.operator_kind, "a @ b" if is_conv else "conv(a, b)"
+        yield Fault(
+            "formula", Text(f"the product of kind {kind} is {spelling}", f"kind {kind} 的乘积应写作 {spelling}")
+        )
     yield from (Fault("formula", fault) for name in file.formula.input_names if (fault := input_name_fault(name)))
     overwritten = [name for name, extra in (file.inputs or {}).items() if extra.in_place]
     for name in overwritten:
-        dtypes = [set(file.at(key) or ()) for key in (f"inputs.{name}.dtype", "out.dtype")]
+        own, output = (file.at(key) or () for key in (f"inputs.{name}.dtype", "out.dtype"))
+        # Lists pair up by position, and a single dtype goes with every position.
+        pairs = zip(own, output, strict=True) if len(own) == len(output) else product(own, output)
         if name != overwritten[0]:
             yield Fault(
                 f"inputs.{name}.in_place",
@@ -188,7 +200,7 @@ def _formula(file: AnswerFile) -> Iterator[Fault]:
                     f"输出已原地覆盖 {overwritten[0]}；只能保留一个",
                 ),
             )
-        elif file.at(f"inputs.{name}.shape") not in (None, "MN") or (all(dtypes) and dtypes[0] != dtypes[1]):
+        elif file.at(f"inputs.{name}.shape") not in (None, "MN") or any(left != right for left, right in pairs):
             yield Fault(
                 f"inputs.{name}.in_place",
                 Text(
@@ -199,7 +211,7 @@ def _formula(file: AnswerFile) -> Iterator[Fault]:
 
 
 def _sizes(file: AnswerFile) -> Iterator[Fault]:
-    kind = file.kind or "matmul"
+    kind = file.operator_kind
     for shape in file.typical or ():
         for name, size in shape.items():
             span = file.at(f"shape.{name}") or Span()

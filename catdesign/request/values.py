@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from catdesign.core.chips import FAMILIES, all_chips, parse_target
 from catdesign.core.errors import BadValue, Refusal
-from catdesign.core.geometry import Span
+from catdesign.core.geometry import MAX_DIMENSION, Span
 from catdesign.core.problem import Kind, dimension_names
 from catdesign.core.sizes import parse_size, parse_span
 from catdesign.core.text import ascii_form, did_you_mean, nearest, spelling_key
@@ -75,19 +75,22 @@ def words(*usual: str, **others: str) -> Form:
     return Form(word_reader(meanings, usual), " ".join(f"`{word}`" for word in usual), usual)
 
 
-def number(least: int = 1, most: int = 2**32 - 1) -> Form:
-    summary = "a size" if most >= 2**32 - 1 else f"{least} to {most}"
+def number(least: int = 1, most: int = MAX_DIMENSION) -> Form:
+    summary = "a size" if most >= MAX_DIMENSION else f"{least} to {most}"
     return Form(one(lambda text: parse_size(text, least, most)), summary, json_types=("integer", "string"))
 
 
 def per_axis(least: int) -> Form:
     read = several(lambda text: parse_size(text, least, 65535), r"\s*[,xX×*]\s*|\s+")
-    return Form(read, "one number for each spatial axis, or one for all", (), ("integer", "string"), True)
+    return Form(
+        read, "one number for each spatial axis, or one for all", json_types=("integer", "string"), is_list=True
+    )
 
 
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "on", "1", "是"), True) | dict.fromkeys(
-    ("false", "no", "n", "off", "0", "否"), False
-)
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "on", "1", "是"), True),
+    **dict.fromkeys(("false", "no", "n", "off", "0", "否"), False),
+}
 FLAG = Form(word_reader(_TRUTHS, ("true", "false")), "`true` `false`", json_types=("boolean", "string"))
 _DIMENSION = words(*dict.fromkeys(name for kind in get_args(Kind) for name in dimension_names(kind))).read
 

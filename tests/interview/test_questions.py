@@ -10,9 +10,10 @@ from catdesign.catalog.loading import builtin_catalog
 from catdesign.core.errors import InputError
 from catdesign.core.problem import Kind
 from catdesign.interview import saving
-from catdesign.interview.menus import State, read_shape
+from catdesign.interview.menus import State
 from catdesign.interview.offers import Offers
 from catdesign.interview.questions import about_key, operator_questions
+from catdesign.interview.shapes import read_shape
 from catdesign.interview.starts import designable_examples, starting_answers
 from catdesign.request.answers import Answers, load_request, read_answers
 from catdesign.request.models import all_keys
@@ -189,7 +190,7 @@ def test_each_cause_of_a_refusal_is_asked_about_and_menus_stay_narrow(script):
 def test_refused_answers_go_on_as_an_interview(script, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         script.run(f"{FP16} pin.l1=1024x1024x1024", "64 64 64", CTRL_C)
-    assert not read_answers(tmp_path / "catlass_mm.answers.yaml").is_complete
+    assert read_answers(tmp_path / "catlass_mm.answers.yaml").needs_interview
 
 
 def test_going_on_leaves_no_pile_of_drafts(script, tmp_path):

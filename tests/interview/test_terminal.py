@@ -75,6 +75,7 @@ def test_in_chinese_ctrl_c_saves_and_the_file_goes_on(tmp_path):
     session.answer("Shape", "128，256，512")
     session.answer("下一步")
     assert session.finish() == 0
+    assert "已写入 design_catlass_mm.md" in session.screen.getvalue()
     assert "核心组件选型" in (tmp_path / "design_catlass_mm.md").read_text(encoding="utf-8")
 
 

@@ -4,7 +4,7 @@ import typer.main
 
 from catdesign.cli.app import build_app
 from catdesign.cli.explain import pages
-from catdesign.request.schema import key_table
+from catdesign.request.models import all_keys
 from catdesign.rules.recipes import tables
 
 
@@ -30,6 +30,16 @@ def commands():
         summary = " ".join(command.help.split("\n\n")[0].split())
         sections.append(f"## `{name}`\n\n{summary}" + (f"\n\n{table(['Option', 'Meaning'], rows)}" if rows else ""))
     return "\n\n".join(sections)
+
+
+def keys():
+    """Those that `a`, `b` and `out` share appear once, under `a`."""
+    rows = [
+        [f"`{key}`", answer.form.summary, answer.meaning + "".join(f" Also spelt `{n}`." for n in answer.other_names)]
+        for key, answer in all_keys().items()
+        if not key.startswith(("b.", "out."))
+    ]
+    return table(["Key", "Value", "Meaning"], rows)
 
 
 def codes():
@@ -61,7 +71,7 @@ def recipes():
 
 # page, the name in its markers, and what stands between them
 REFERENCES = [
-    ("answer-file.md", "keys", key_table),
+    ("answer-file.md", "keys", keys),
     ("commands.md", "commands", commands),
     ("findings.md", "codes", codes),
     ("families.md", "recipes", recipes),

@@ -202,6 +202,26 @@ def test_flags_win_over_the_file_and_can_stand_alone(load, tmp_path):
         Answers().with_settings(["a.dtpe=fp16"])
 
 
+@pytest.mark.parametrize("emptied", ["", "none", "{}"])
+def test_a_flag_empties_a_whole_section(load, tmp_path, emptied):
+    plain = load()
+    load(pin={"l1": "128x128x128", "splitk": 2}, b=PLAIN["b"] | {"scale": {"per": "tensor", "dtype": "fp32"}})
+    answers = read_answers(tmp_path / "op.yaml")
+    assert to_request(answers.with_settings([f"pin={emptied}", f"b.scale={emptied}"])) == plain
+    assert to_request(answers.with_settings(["pin={splitk: 4}"])).pin == Pin(l1=Tile(128, 128, 128), splitk=4)
+
+
+def test_an_overwritten_input_has_the_output_s_dtype_in_every_variant(load):
+    def in_place(dtypes):
+        x = {"shape": "MN", "dtype": dtypes, "in_place": True}
+        return load(out={"dtype": ["fp16", "bf16"]}, formula="a @ b + x", inputs={"x": x})
+
+    assert len(in_place(["fp16", "bf16"]).variants) == 2
+    for dtypes in (["bf16", "fp16"], "fp16"):
+        with pytest.raises(InputError, match="output's shape"):
+            in_place(dtypes)
+
+
 def test_the_schema_accepts_answers_and_rejects_unknown_keys(cli):
     schema = json.loads(cli("schema").out)
     jsonschema.Draft202012Validator.check_schema(schema)
