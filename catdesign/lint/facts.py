@@ -74,7 +74,7 @@ class FactReader:
                 yield from self._single(field, statement)
 
     def _single(self, field: str, said: Statement) -> Iterator[Fact]:
-        text = re.sub(r"^(?:needs?|需要|为|共) ?", "", said.text.strip())
+        text = re.sub(r"^(?:(?:needs?|size|需要|大小|为|共) ?)*", "", said.text.strip())
         if text and (field in _PLAIN or (field == "variant" and said.branches)):
             yield Fact(field, text, said)
         elif field == "workspace" and (says("nothing", text) or says("sized", text)) and not _is_system(said):

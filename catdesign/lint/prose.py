@@ -26,7 +26,8 @@ _TRAILING_LABEL = re.compile(
 _DESCRIPTION = (
     r"(?:(?:an?|[MNK]|by|[x×]|[MNK][x×][MNK]|length-N|matri(?:x|ces)|vectors?|tensors?|of|in|as|both|stored|written) )*"
 )
-_BYTES = re.compile(r"((?:sizeof|[0-9MN])(?:[\w()]| ?[×*] ?| x ){0,60}) ?(?:[Bb]ytes?|字节)", re.ASCII)
+_PRODUCT = r"(?:sizeof|[0-9MN])(?:[\w()]| ?[×*] ?| x ){0,60}"
+_BYTES = re.compile(rf"{_PRODUCT}(?= ?(?:[Bb]ytes?|字节))|{_PRODUCT}sizeof\(\w+\)(?! ?[+*×/])", re.ASCII)
 _EXAMPLE_AS_SOURCE = re.compile(
     r"\bas in (?:catlass/)?(?:examples/)?[0-9]{2}|\b(?:sample|example) [0-9]{2,3}_", re.ASCII
 )
@@ -203,4 +204,4 @@ def _workspace_size(text: str, line: Line) -> str | None:
     sizes: list[str] = _BYTES.findall(text) if is_about_it and not says("a_share", text) else []
     if len(sizes) != 1 or re.search(rf"[+*×] ?{re.escape(sizes[0])}", text):
         return None
-    return sizes[0] if re.search(r"\bM\b.*\bN\b|^0$", sizes[0]) else None
+    return sizes[0].strip() if re.search(r"\bM\b.*\bN\b|^0$", sizes[0]) else None

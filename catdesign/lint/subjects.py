@@ -171,7 +171,8 @@ def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: 
     component = catalog.find(branch.value("policy") or "")
     policy, has_stages = _policy(component, branch.value("policy arguments"), arch) if component else (None, False)
     is_custom = bool(branch.value("custom kernel") or (branch.value("kernel") and not stock("kernel")))
-    layouts_c = branch.value("c.layout") or (Layout.ROW,)
+    stock_layouts = {recipe.layout_c for recipe in recipes_of(stock("kernel"))}
+    layouts_c = branch.value("c.layout") or (tuple(stock_layouts) if len(stock_layouts) == 1 else (Layout.ROW,))
     choice = Choice(
         kernel=stock("kernel")
         or (branch.value("origin") if is_custom and catalog.find(branch.value("origin") or "") else None),

@@ -36,7 +36,8 @@ _STARTS_WITH_VALUE = re.compile(
 def table_statements(table: Table) -> Iterator[Statement]:
     headers = table.header.cells
     table = table._replace(rows=tuple(row for row in table.rows if not _is_turned_down(row, headers)))
-    supported = list(_supported_chips(table))
+    is_selection = any({"kernel", "policy", "tiles", "l1"}.intersection(fields_of(header)) for header in headers)
+    supported = [] if is_selection else list(_supported_chips(table))
     if supported:
         yield from supported
         return

@@ -53,6 +53,14 @@ def _dims(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^,×x* ]+" if shape[2] else r"[^, ]+", (shape[1] or shape[2]).lower())) if shape else ()
 
 
+def _dims_of_each(text: str, count: int) -> list[tuple[str, ...]]:
+    """Tensors that are named together share one shape, or have one each."""
+    shapes = [_dims(shape[0]) for shape in _SHAPE.finditer(text)] if count > 1 else []
+    if len(shapes) <= 1:
+        return [_dims(text)] * count
+    return shapes if len(shapes) == count else [()] * count
+
+
 def _is_output(words: str) -> bool | None:
     is_input, is_output = says("input", words), says("output", words)
     return is_output if is_input != is_output else None
@@ -61,9 +69,7 @@ def _is_output(words: str) -> bool | None:
 def table_tensors(table: Table) -> list[Tensor]:
     """Empty if this is not a table of tensors."""
     roles = [column_roles(header) for header in table.header.cells]
-    if {"shape", "name"} <= {role for row in table.rows for role in column_roles(row.cells[0])} | {
-        "name"
-    } and "dtype" not in set().union(*roles):
+    if any("shape" in column_roles(row.cells[0]) for row in table.rows) and "dtype" not in set().union(*roles):
         table = table.transposed()
         roles = [column_roles(header) for header in table.header.cells]
 
@@ -94,17 +100,15 @@ def table_tensors(table: Table) -> list[Tensor]:
         remarks = " ".join(row.cells[index] for index in columns("remark"))
         texts = {role: " ".join(row.cells[index] for index in columns(role)) for role in ("shape", "layout")}
         texts["dtype"] = " ".join(row.cells[index] for index in typed)
-        like = next(
-            (other for other in tensors[:50] if says("same", texts["dtype"]) and other.name in texts["dtype"]), None
-        )
+        reference = " ".join(row.cells[index] for index in typed if says("same", row.cells[index]))
+        like = next((other for other in tensors[:50] if other.name in reference), None)
         is_output = _is_output(direction) if direction else _is_output(f"{row.cells[named]} {remarks[:12]}")
-        for name in re.findall(r"[A-Za-z]\w*", re.sub(r"\(.*\)|(?i:\b(?:in|out)put )", "", row.cells[named]), re.ASCII)[
-            :8
-        ]:
-            dtypes = like.dtypes if like else find_dtypes(texts["dtype"])
-            layouts = find_layouts(texts["layout"]) or find_layouts(texts["dtype"])
-            blanks = tuple(role for role, text in texts.items() if not text.strip())
-            tensors.append(Tensor(name, dtypes, layouts, _dims(texts["shape"]), is_output, row.line, blanks))
+        names = re.findall(r"[A-Za-z]\w*", re.sub(r"\(.*\)|(?i:\b(?:in|out)put )", "", row.cells[named]), re.ASCII)[:8]
+        layouts = find_layouts(texts["layout"]) or find_layouts(texts["dtype"])
+        blanks = tuple(role for role, text in texts.items() if not text.strip())
+        dtypes = like.dtypes if like else find_dtypes(texts["dtype"])
+        for name, dims in zip(names, _dims_of_each(texts["shape"], len(names)), strict=True):
+            tensors.append(Tensor(name, dtypes, layouts, dims, is_output, row.line, blanks))
     return tensors
 
 
@@ -139,7 +143,7 @@ def line_tensors(line: Line) -> Iterator[Tensor]:
         text = part.strip()
         item = _ITEM.match(text)
         dtypes = find_dtypes(text[item.end() - 1 :]) if item else ()
-        if not (item and dtypes) or re.search(r"Type|Element|Layout|L[01]", item[1]):
+        if not (item and dtypes) or "sizeof" in text or re.search(r"Type|Element|Layout|L[01]", item[1]):
             continue
         dims = _dims(text)
         names = re.findall(r"\w+", item[1])
@@ -149,7 +153,8 @@ def line_tensors(line: Line) -> Iterator[Tensor]:
             is_output = _is_output(text)
             if is_output is None and line.titles:
                 is_output = _is_output(line.titles[-1].text)
-            yield from (Tensor(name, dtypes, find_layouts(text), dims, is_output, line.line) for name in names)
+            for name, own_dims in zip(names, _dims_of_each(text, len(names)), strict=True):
+                yield Tensor(name, dtypes, find_layouts(text), own_dims, is_output, line.line)
 
 
 def operands(tensors: Sequence[Tensor]) -> dict[str, Tensor]:

@@ -265,7 +265,7 @@ PATTERNS = {
     "ported": r"\bport(?:ed|ing)?\b|\badapted\b|\bmigrat|迁移|移植|改写|适配到|仅参考|思路",
     "cites": r"\b(?:based on|refer\w*|follows?|following|starts? from|starting (?:from|point)|model+ed on|closest"
     r"|derived from"
-    r"|(?:adapted|copied) from|copies|template)\b|[改源]自|参考|基于|参照|依据|仿照|起点|复用",
+    r"|(?:adapted|copied) from|copies|template)\b|[改源]自|参考|基于|参照|依据|仿照|起点|复用|为(?:基础|蓝本|模板)",
     "own_folder": r"\b(?:will|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于|存放|提交|合入"
     r"|本样例|待分配|目录",
     "supported": r"^(?:√|✓|✔|✅|☑|是|支持|yes\b|y$|supported)",
@@ -274,7 +274,7 @@ PATTERNS = {
     "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b"
     r"|(?:\bcomputes|\bimplements?| = ).{0,60}\b(?:on|for) (?:the |an? )?(?:ascend|atlas)"
     r"|面向|目标|运行在|运行于|部署在|适配"
-    r"|在.{3,24}上(?:实现|运行|计算|执行|完成)",
+    r"|在.{3,32}上(?:实现|运行|计算|执行|完成|支持|开发)|(?:^|[,;])(?:仅|只)?支持|^supports\b",
     "same": r"^(?:同|same|ditto|as above|〃|↑)",
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",

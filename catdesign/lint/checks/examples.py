@@ -47,7 +47,11 @@ def _names(said: Statement, catalog: Catalog) -> list[str]:
         said.fields and (re.search("(?i)example|sample|样例", text) or is_under("Reference example", said.titles[-1:]))
     )
     folders = re.findall(_FOLDER, text, re.ASCII)
-    names = [name for path, name in folders if path or is_about_examples or catalog.example_name(name)]
+    names = [
+        name
+        for path, name in folders
+        if path or is_about_examples or catalog.example_name(name) or (said.fields and "matmul" in name)
+    ]
     if said.fields and not names:
         names = [f"{int(before or after):02}" for before, after in re.findall(_NUMBER, text, re.ASCII)]
     if said.labelled and not names:

@@ -12,6 +12,7 @@ from catdesign.lint.reading import Document
 from catdesign.lint.reporting import found
 from catdesign.lint.subjects import tensor_values
 from catdesign.lint.tensors import AXES, Tensor
+from catdesign.lint.vocabulary import says
 from catdesign.rules.recipes import tables
 
 
@@ -22,7 +23,8 @@ def tensor_findings(document: Document, branch: Branch) -> Iterator[Finding]:
         return
     pairs = [(tensor, tensor.name.lower()) for tensor in document.tensors if tensor.name.lower() == "bias"][:1]
     if not (kernel and (kernel.cube_dtypes or kernel.flow.get("scaling") == "prologue")):
-        pairs += [(tensor, role) for role, tensor in document.operands.items() if role != "out"]
+        inputs = {role: document.operands.get(role) or _described_input(branch) for role in "ab"}
+        pairs += [(tensor, role) for role, tensor in inputs.items() if tensor]
     has_epilogue = branch.value("epilogue") not in (VOID, None) or branch.value("epilogue_tile")
     if out := document.operands.get("out"):
         if "d.dtype" in branch.facts and not document.mentions("second_pass"):
@@ -34,6 +36,16 @@ def tensor_findings(document: Document, branch: Branch) -> Iterator[Finding]:
         if letter in ("a", "b") and not _is_reordered(document, branch, tensor, letter):
             outer = tensor_values(branch, tensor, "layout")
             yield from _disagreement(tensor, outer, branch.facts.get(f"{letter}.layout"))
+
+
+def _described_input(branch: Branch) -> Tensor | None:
+    """`输入数据类型：BF16`, in a document that lists no tensors. After the selection it may be about a test."""
+    fact, chosen = branch.facts.get("dtype"), branch.facts.get("a.dtype")
+    if not (fact and fact.value and chosen and fact.said.line < chosen.said.line):
+        return None
+    if not says("input", fact.said.remark.partition(fact.said.text)[0][-16:]):
+        return None
+    return Tensor("The input", fact.value, (), (), False, fact.said.line)
 
 
 def _is_reordered(document: Document, branch: Branch, tensor: Tensor, role: str) -> bool:
