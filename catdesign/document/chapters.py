@@ -12,6 +12,7 @@ from catdesign.core.text import Text, size_text
 from catdesign.document.markdown import Cell, Markdown, Row, code, codes, joined
 from catdesign.document.merging import Fact, keys_by_fact, keys_remark, merged
 from catdesign.document.wording import dimension_label, estimate_label, shape_label, time_label, word
+from catdesign.rules.planning import gemv_shape
 
 
 def example_path(example: str | None) -> str | None:
@@ -47,6 +48,8 @@ def new_code(design: Design) -> Cell:
 
 
 def _tile_pair(choice: Choice) -> str:
+    if choice.block == "BlockGemv":
+        return " / ".join(gemv_shape(choice, tile) for tile in (choice.l1, choice.l0) if tile)
     return " / ".join(str(tile) for tile in (choice.l1, choice.l0, *choice.tile_shapes) if tile)
 
 

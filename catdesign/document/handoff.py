@@ -54,7 +54,8 @@ def hand_off(design: Design) -> Handoff:
     prototype = _prototype(op_class, inputs, outputs, design.attributes)
     soc = _msopgen_soc(target)
     command = f"msopgen gen -i {file_names(design.request.op_name).prototype} -c ai_core-{soc} -lan cpp -out ."
-    addresses = [tensor.name for tensor in inputs] + [tensor.name + "_ref" * tensor.in_place for tensor in outputs]
+    addresses = [tensor.name for tensor in inputs]
+    addresses += [f"{tensor.name}_ref" if tensor.in_place else tensor.name for tensor in outputs]
     entry_arguments = ", ".join(f"GM_ADDR {name}" for name in (*addresses, "workspace", "tiling"))
     aclnn_arguments = ", ".join(_aclnn_arguments(inputs, outputs, design.attributes))
     return Handoff(
@@ -137,7 +138,8 @@ def _aclnn_arguments(inputs: list[Tensor], outputs: list[Tensor], attributes: tu
     ]
     for attribute in attributes:
         may_be_null = attribute.type == "list_int" and attribute.default is not None
-        arguments.append(_ATTRIBUTE_TYPES[attribute.type] + _lower_camel(attribute.name) + "Optional" * may_be_null)
+        name = _lower_camel(attribute.name) + ("Optional" if may_be_null else "")
+        arguments.append(_ATTRIBUTE_TYPES[attribute.type] + name)
     arguments += [
         "const aclTensor *" + ("out" if len(outputs) == 1 else f"{_lower_camel(tensor.name)}Out")
         for tensor in outputs

@@ -144,6 +144,6 @@ def curves(selections: Sequence[Selection], first_keys: Sequence[int], request: 
             if all(spans[other].holds(size) for other, size in others.items()):
                 points = Points(*(grid.sizes[n][inside] for n in ("m", "n", "k", "batch") if n in grid.sizes))
                 keys[inside], designed[inside] = key, estimate(pick.subject.plan, points, request.calibration).time_us
-        times = (tuple(np.round(each, 3).tolist()) for each in (designed, _best(rankings, designed)))
+        design_us, best_us = (tuple(np.round(each, 3).tolist()) for each in (designed, _best(rankings, designed)))
         sizes = tuple(sample.size for sample in grid.axes[name])
-        yield Curve(variant, name, sizes, next(times), next(times), tuple(keys.tolist()), others)
+        yield Curve(variant, name, sizes, design_us, best_us, tuple(keys.tolist()), others)

@@ -2,11 +2,11 @@
 
 from catdesign.core.formula import PRODUCT
 from catdesign.core.geometry import MAX_DIMENSION, Span
-from catdesign.core.layouts import Layout
 from catdesign.core.problem import Problem, Request, Shape
 from catdesign.core.text import Text
 from catdesign.rules.fusion.algebra import same
 from catdesign.rules.fusion.lowering import RELU
+from catdesign.rules.structures import is_one_tall_product
 
 FOLDED = Text(
     "Every batch shares `b` and the other tensors are packed, so the batches are designed as one matrix product. "
@@ -18,11 +18,9 @@ FOLDED = Text(
 
 
 def _gains_by_folding(problem: Problem) -> bool:
-    a, b, out = problem.a, problem.b, problem.out
-    is_packed = all(each.layout is Layout.ROW and each.batch_stride is None and not each.scale for each in (a, out))
     # Whether a length-M input repeats for each batch cannot be said of one tall product.
     has_rows = any(extra.shape == "M" for extra in problem.inputs)
-    if problem.kind != "batched" or b.batch_stride != 0 or not is_packed or has_rows:
+    if has_rows or not is_one_tall_product(problem):
         return False
     return problem.formula != PRODUCT and not same(problem.formula, RELU)
 

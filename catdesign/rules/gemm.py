@@ -8,20 +8,24 @@ from catdesign.core.design import Branch, Budget, Contract, Design, Timing, Work
 from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT
+from catdesign.core.geometry import fixed
 from catdesign.core.problem import EXTENSIONS, Pin, Problem, Request
 from catdesign.core.text import Text, sentences
 from catdesign.rules import comparison, outline, tensors
+from catdesign.rules.assumptions import assumptions
 from catdesign.rules.branches import condition
 from catdesign.rules.budgets import budgets
 from catdesign.rules.checks import Subject
+from catdesign.rules.data_paths import data_path
 from catdesign.rules.fusion.ub import ub_budget
 from catdesign.rules.guards import guards_of, host_conditions
 from catdesign.rules.instantiation import template_arguments
-from catdesign.rules.parts import arguments, data_path, parts
+from catdesign.rules.parts import arguments, parts
 from catdesign.rules.planning import block_layouts
 from catdesign.rules.probes import probes
 from catdesign.rules.quantities import RUN_TIME_NAMES, largest_sizes
 from catdesign.rules.selection import Pick, Selection, select
+from catdesign.rules.swaps import swaps
 from catdesign.rules.workspace import workspace
 from catdesign.sim.latency import timing, vector_launch_us
 from catdesign.sim.schedules import load
@@ -56,7 +60,7 @@ def subject_budgets(subject: Subject) -> Iterator[Budget]:
 def _two_launches(pick: Pick, fused: Timing, request: Request) -> Text | None:
     """The best plain product of the same shape, and a vector operator that reads it and every other input."""
     problem, shape = pick.subject.problem, pick.shape
-    dims = {name: span._replace(low=shape[name], high=shape[name]) for name, span in problem.dims.items()}
+    dims = {name: fixed(shape[name]) for name in problem.dims}
     plain = problem._replace(formula=PRODUCT, inputs=(), dims=dims, typical=())
     try:
         [first] = select(plain, request._replace(pin=Pin(), max_extension="none"), pick.subject.catalog).picks
@@ -159,11 +163,11 @@ def design(request: Request, catalog: Catalog) -> Design:
         verdicts=comparison.verdicts(selections),
         host_steps=tuple(outline.host_steps(branches, picks)),
         kernel_steps=tuple(outline.kernel_steps(branches, picks)),
-        swaps=tuple(outline.swaps(selections)),
+        swaps=tuple(swaps(selections)),
         findings=tuple(dict.fromkeys(findings)),
         checked=tuple(sorted({code for pick in picks for code in pick.report.checked})),
         unchecked=outline.UNCHECKED,
-        assumptions=tuple(dict.fromkeys(outline.assumptions(request, selections))),
+        assumptions=tuple(dict.fromkeys(assumptions(request, selections))),
         dimension_map=tensors.dimension_map(request.variants),
         curves=tuple(comparison.curves(selections, first_keys, request)) if is_estimated else (),
         mean_loss=comparison.mean_loss(selections) if is_estimated else None,

@@ -25,7 +25,6 @@ _COLUMNS = (
     Text("Stands for (other names are rows above)", "展开为（其余名称见上表）"),
     Text("Include", "须包含"),
 )
-_MIRRORED = {Layout.ROW: Layout.COL, Layout.COL: Layout.ROW}
 _UNQUALIFIED_NAME = r"(?<![:\w])[A-Z]\w+"
 
 
@@ -52,7 +51,7 @@ def _values(problem: Problem, choice: Choice) -> dict[str, object]:
     }
     layouts = {"layout_a": layout_a, "layout_b": layout_b, "stored_layout_b": problem.b.layout}
     layouts |= {"layout_c": choice.layout_c, "stored_layout_a": problem.a.layout}
-    layouts |= {"mirrored_a": _MIRRORED.get(layout_a, layout_a), "mirrored_b": _MIRRORED.get(layout_b, layout_b)}
+    layouts |= {"mirrored_a": layout_a.transposed, "mirrored_b": layout_b.transposed}
     layouts |= {"layout_matrix": layout_b if choice.vector_operand == "a" else layout_a}
     structure = problem.structure or Structure()
     flags = {"transposed_b": layout_b is Layout.COL, **{f"pads_{role}": role in choice.padded for role in "ab"}}

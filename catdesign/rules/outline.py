@@ -1,15 +1,15 @@
-"""What the implementer must do and know beside the selection: steps, assumptions, open points, replaceable parts."""
+"""What the implementer must do in op_host and op_kernel, and what is left for them to check."""
 
 from collections.abc import Iterator, Sequence
 
 from catdesign.catalog.catalog import Catalog
-from catdesign.core.design import Branch, Swap
-from catdesign.core.problem import Problem, Request
-from catdesign.core.text import Text, neutral
-from catdesign.rules.parts import data_path
+from catdesign.core.design import Branch
+from catdesign.core.problem import Problem
+from catdesign.core.text import Text
+from catdesign.rules.data_paths import data_path
 from catdesign.rules.planning import block_layouts
 from catdesign.rules.quantities import RUN_TIME_NAMES
-from catdesign.rules.selection import Pick, Selection
+from catdesign.rules.selection import Pick
 
 _READ_SHAPE = Text(
     "Read {sizes} from the inputs, and check that A and B agree on K.", "从输入读取 {sizes}，并校验 A、B 的 K 一致。"
@@ -59,38 +59,6 @@ _PADDING_STEP = Text(
     "AIV 先把需要 Padding 的输入重排到 Workspace，AIC 等待其同步标志后再开始计算。",
 )
 _FOR_KEYS = Text("Key {keys}: {step}", "TilingKey {keys}：{step}")
-_ANY_CHIP = Text(
-    "The design is checked for {counts} cube cores; estimates are for {chip}.",
-    "设计已按 {counts} 个 AIC 核检查，耗时估计基于 {chip}。",
-)
-_ALIGNED_SAMPLES = Text(
-    "A ranged N or K was timed at round sizes. Other sizes are right, and lose more time than the samples show, "
-    "most of all where a row is no multiple of 512 bytes.",
-    "可变的 N、K 只在规整的取值上估计了耗时。其他取值结果正确，但性能损失大于采样所示，"
-    "行长不是 512 字节整数倍时尤为明显。",
-)
-_OPEN = Text(
-    "{names} may be any size below 2^32; tiles are tuned for sizes up to {end}.",
-    "{names} 可取小于 2^32 的任意值，切块按不超过 {end} 的范围选择。",
-)
-_NO_EXAMPLE = Text(
-    "This catlass has no `examples/{example}`; the reference is that example of v1.6.3.",
-    "当前 catlass 中没有 `examples/{example}`，所参考的是 v1.6.3 的该样例。",
-)
-_SUM_ORDER = Text(
-    "The order of summation over K may differ between keys and core counts. Set `fixed_sum_order` to forbid that.",
-    "K 方向的累加顺序可能随分支和核数变化；如不允许，请设置 `fixed_sum_order`。",
-)
-_GROUP_SIZES = {
-    False: Text(
-        "Tiles and estimates assume that the {count} groups are equal; other splits are right, and may be slower.",
-        "切块和耗时估计假设 {count} 个分组大小相同；其他划分结果正确，但可能更慢。",
-    ),
-    True: Text(
-        "The ranges of M, N and K hold for each group; estimates give all {count} groups the same shape.",
-        "M、N、K 的范围针对单个分组；耗时估计假设 {count} 个分组的 Shape 相同。",
-    ),
-}
 UNCHECKED = (
     Text(
         "Synchronisation between pipes and between cores: the simulator runs the steps in order.",
@@ -100,31 +68,6 @@ UNCHECKED = (
         "The kernel's own template assertions, and the AscendC calls below catlass; "
         "only the limits of the block and the epilogue are read from the headers.",
         "Kernel 自身的模板断言，以及 catlass 之下的 AscendC 接口；仅 Block 和 Epilogue 的约束读自头文件。",
-    ),
-)
-_RETILE = Swap(
-    "L1TileShape, L0TileShape",
-    Text("Any tile that `catdesign tune` lists.", "`catdesign tune` 列出的任一切块。"),
-    Text(
-        "It must fit the buffers; the compute length and the workspace follow the tile.",
-        "须满足各级 Buffer 容量；computeLength 和 Workspace 随切块变化。",
-    ),
-)
-_RESWIZZLE = Swap(
-    "BlockScheduler",
-    Text("Another swizzle offset or direction.", "其他 Swizzle 偏移或方向。"),
-    Text("It changes only the order of the tiles.", "只改变基本块的处理顺序。"),
-)
-_OTHER_KERNEL = Text(
-    "Change the kernel, its policy and its scheduler together.", "Kernel、DispatchPolicy 与调度器须一起更换。"
-)
-_NO_EPILOGUE = Swap(
-    "BlockEpilogue",
-    Text("None under this kernel.", "当前 Kernel 下不可替换。"),
-    Text(
-        "The kernel never calls an epilogue: one that is passed compiles and does nothing. "
-        "Change the formula and generate again.",
-        "该 Kernel 不会调用 Epilogue，传入后能编译但不生效；如需融合，请修改公式后重新生成。",
     ),
 )
 
@@ -174,7 +117,8 @@ def _own_steps(branch: Branch, pick: Pick) -> Iterator[Text]:
     first_launch = data_path(plan._replace(second_pass=None), block_layouts(plan.problem, branch.choice))
     if _uses_cube(branch) and any(hop.destination in ("UB", "Workspace") for hop in first_launch):
         yield _MIXED
-    yield from [_PADDING_STEP] if branch.choice.padded else []
+    if branch.choice.padded:
+        yield _PADDING_STEP
     yield from (*option.recipe.kernel.kernel_steps, *option.fusion.route.steps)
 
 
@@ -213,39 +157,3 @@ def range_checks(problem: Problem) -> Text:
     return Text("`{bounds}`: the range that was designed for.", "`{bounds}`：本设计覆盖的范围。").fill(
         bounds=" && ".join(bounds)
     )
-
-
-def assumptions(request: Request, selections: Sequence[Selection]) -> Iterator[Text]:
-    problem, picks = request.variants[0], [pick for selection in selections for pick in selection.picks]
-    target = problem.target
-    if target.name != target.chip.name:
-        yield _ANY_CHIP.fill(counts=", ".join(map(str, target.core_counts)), chip=target.chip.name)
-    if open_names := [name for name, span in problem.dims.items() if span.high is None]:
-        end = max(selections[0].grid.axes[name][-1].size for name in open_names)
-        yield _OPEN.fill(names=", ".join(RUN_TIME_NAMES[name] for name in open_names), end=end)
-    if not (problem.dims["n"].is_fixed and problem.dims["k"].is_fixed):
-        yield _ALIGNED_SAMPLES
-    if problem.group:
-        yield _GROUP_SIZES[problem.group.axis == "free"].fill(count=problem.group.count)
-    reordered = any(pick.subject.plan.flow.shuffle_k or pick.ranking.option.recipe.kernel.splits_k for pick in picks)
-    if reordered and not problem.a.dtype.is_integer:
-        yield _SUM_ORDER
-    yield from (text for pick in picks for text in pick.ranking.option.fusion.assumptions)
-    for subject in (pick.subject for pick in picks):
-        if subject.choice.example not in subject.catalog.examples:
-            yield _NO_EXAMPLE.fill(example=subject.choice.example)
-
-
-def swaps(selections: Sequence[Selection]) -> Iterator[Swap]:
-    picks = [pick for selection in selections for pick in selection.picks]
-    recipes = [pick.ranking.option.recipe for pick in picks]
-    if any(recipe.retile for recipe in recipes):
-        yield _RETILE
-    if any(recipe.scheduler and not recipe.swizzle for recipe in recipes):
-        yield _RESWIZZLE
-    used = {recipe.kernel.name for recipe in recipes}
-    ranked = dict.fromkeys(r.option.recipe.kernel.name for selection in selections for r in selection.rankings)
-    if others := [f"`{name}`" for name in ranked if name not in used]:
-        yield Swap("Kernel", neutral(", ".join(others)), _OTHER_KERNEL)
-    if not any(recipe.kernel.epilogues for recipe in recipes):
-        yield _NO_EPILOGUE

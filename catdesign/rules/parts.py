@@ -1,18 +1,18 @@
-"""A branch's selection table and data path: each component, where it is, and why it is there."""
+"""A branch's selection table: each component, where it is, and why it is there."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from catdesign.core.choice import Choice
-from catdesign.core.design import Hop, Part, Table
+from catdesign.core.design import Part, Table
 from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.text import Text, neutral, sentences
 from catdesign.rules.checks import Subject
+from catdesign.rules.data_paths import has_own_epilogue
 from catdesign.rules.options import companions
-from catdesign.rules.planning import block_layouts, block_tile
+from catdesign.rules.planning import block_layouts, gemv_shape
 from catdesign.rules.quantities import run_time_form
-from catdesign.rules.recipes import Kernel, expression, tables
+from catdesign.rules.recipes import Kernel, expression
 from catdesign.rules.selection import Pick
 from catdesign.sim.plan import Plan
 
@@ -27,14 +27,12 @@ _SWITCHES = {
         "开启 ShuffleK，各核从不同的 K 位置开始，累加顺序随之改变。",
     ),
 }
-_TILE_REASONS = {
-    "pinned": Text("Pinned by the request, and checked.", "由需求指定，已通过检查。"),
-    "default": Text(
-        "{origin}; no other gains more than the model's noise.", "{origin}，其他切块的估计收益不超过模型误差。"
-    ),
-    "only": Text("{origin}; catdesign does not retile this kernel.", "{origin}，该 Kernel 不做切块搜索。"),
-    "searched": Text("The best legal tile by the latency model's estimate.", "按时延模型估计最优的合法切块。"),
-}
+_PINNED_TILE = Text("Pinned by the request, and checked.", "由需求指定，已通过检查。")
+_DEFAULT_TILE = Text(
+    "{origin}; no other gains more than the model's noise.", "{origin}，其他切块的估计收益不超过模型误差。"
+)
+_ONLY_TILE = Text("{origin}; catdesign does not retile this kernel.", "{origin}，该 Kernel 不做切块搜索。")
+_SEARCHED_TILE = Text("The best legal tile by the latency model's estimate.", "按时延模型估计最优的合法切块。")
 _SAME_TILE = Text("The example's tile", "沿用样例的切块")
 _ADAPTED_TILE = Text("The example's tile, adapted to these types and layouts", "样例的切块按本算子的类型和布局换算")
 _DERIVED_L0 = Text(
@@ -94,9 +92,9 @@ _PADDING = {
 
 
 def _tile_text(tile: Tile, choice: Choice) -> str:
-    if (block := choice.block) == "BlockGemv":
-        return "GemvShape<{}, {}>".format(*block_tile(choice, tile))
-    if block and block.endswith(("Tla", "Mx")):
+    if choice.block == "BlockGemv":
+        return gemv_shape(choice, tile)
+    if choice.block and choice.block.endswith(("Tla", "Mx")):
         return "Shape<Int<{}>, Int<{}>, Int<{}>>".format(*tile)
     return "GemmShape<{}, {}, {}>".format(*tile)
 
@@ -107,13 +105,11 @@ def _tile_reason(pick: Pick, pinned: bool) -> Text:
     example = pick.subject.catalog.examples.get(choice.example or "")
     theirs = {setup.choice.l1 for setup in example.setups} - {None} if example else set()
     is_adapted = bool(theirs) and choice.l1 not in theirs and not pick.ranking.option.recipe.tiles
-    reason = _TILE_REASONS["pinned" if pinned else "only" if not retile else "default" if is_default else "searched"]
-    return reason.fill(origin=_ADAPTED_TILE if is_adapted else _SAME_TILE)
-
-
-def _has_own_epilogue(plan: Plan) -> bool:
-    """A kernel that scales the product itself does so in the output."""
-    return plan.epilogue is not None and plan.epilogue.policy.name not in tables().kernels
+    if pinned:
+        return _PINNED_TILE
+    if retile and not is_default:
+        return _SEARCHED_TILE
+    return (_DEFAULT_TILE if retile else _ONLY_TILE).fill(origin=_ADAPTED_TILE if is_adapted else _SAME_TILE)
 
 
 def _operand_types(plan: Plan, choice: Choice, kernel: Kernel) -> Iterator[Part]:
@@ -163,7 +159,7 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         is_derived = plan.flow.run_time_tiles and "l0TileShape" not in fields
         yield Part("L0TileShape", _tile_text(plan.l0, choice), None, _DERIVED_L0 if is_derived else _L0)
     yield from _operand_types(plan, choice, kernel)
-    is_output = not (_has_own_epilogue(plan) or plan.second_pass or kernel.accumulates_in_workspace)
+    is_output = not (has_own_epilogue(plan) or plan.second_pass or kernel.accumulates_in_workspace)
     reason = _Y_IS_OUTPUT if not on_cube else _C_IS_OUTPUT if is_output else _C_IS_INTERMEDIATE
     yield Part("CType" if on_cube else "YType", f"{plan.dtype_c.cpp}, {choice.layout_c.cpp}", None, reason)
     if choice.dtype_bias:
@@ -177,7 +173,7 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         yield Part("Padding", ", ".join(choice.padded), None, _PADDING[kernel.padding])
     elif kernel.padding:
         yield Part("Padding", "none", None, _NO_PADDING)
-    yield from option.fusion.parts(choice, subject.catalog)
+    yield from option.fusion.parts(choice)
     reason = _OWN_ORDERS.get(choice.scheduler, _SCHEDULER)
     yield part("BlockScheduler", choice.scheduler, reason, choice.scheduler_spelling)
     if choice.swizzle and "swizzleOffset" in fields:
@@ -186,60 +182,3 @@ def parts(pick: Pick, pinned_tile: bool) -> Iterator[Part]:
         yield Part("splitkFactor", str(choice.splitk), None, _SPLIT)
     yield from (part(role, name, reason) for role, name, reason in companions(kernel, subject.catalog))
     yield part("Kernel", kernel.name, option.recipe.reason)._replace(custom=choice.custom_kernel)
-
-
-def _scale_hops(plan: Plan) -> Iterator[Hop]:
-    """A single scale that is passed by value has no path."""
-    loaded = {step.args[0] for step in plan.epilogue.steps if step.op == "load"} if plan.epilogue else set()
-    for role, scale in (("a", plan.problem.a.scale), ("b", plan.problem.b.scale)):
-        name = f"{role}_scale"
-        if scale and plan.flow.scaling == "cube":
-            layout = "zZ" if role == "a" else "nN"
-            yield from (Hop(name, *ends, layout) for ends in pairwise(("GM", "L1", f"L0{role.upper()}")))
-        elif scale and (name in loaded or plan.flow.scaling == "k_step"):
-            yield Hop(name, "GM", "UB", "vector")
-        elif scale and scale.per == "channel":
-            yield Hop(name, "GM", "L1", "vector")
-
-
-def _gemv_hops(name: str, layout: Layout) -> Iterator[Hop]:
-    """The vector is the cube's left operand, whichever side of the product it stands on."""
-    l0, in_l0 = ("L0A", "zZ") if layout is Layout.VECTOR else ("L0B", "zN")
-    yield Hop(name, "GM", "L1", "nN" if layout is Layout.COL else "zN")
-    yield Hop(name, "L1", l0, in_l0)
-    yield Hop("C", l0, "L0C", "zN")
-
-
-def data_path(plan: Plan, layouts: tuple[Layout, Layout]) -> Iterator[Hop]:
-    """In L1 an operand keeps its transposition. L0A is zZ on Atlas A2 and zN on Ascend950."""
-    problem, flow = plan.problem, plan.flow
-    operands = (("A", problem.a, plan.cube_a), ("B", problem.b, plan.cube_b))
-    if flow.engine == "vector":
-        yield from (Hop(name, "GM", "UB", layout.cpp) for name, layout in zip("AB", layouts, strict=True))
-        yield Hop("out", "UB", "GM", "VectorLayout")
-        return
-    for (name, operand, cube_dtype), layout in zip(operands, layouts, strict=True):
-        source = "GM"
-        if Layout.VECTOR in layouts and problem.target.arch == "AtlasA2":
-            yield from _gemv_hops(name, layout)
-            continue
-        if name.lower() in plan.padded or cube_dtype is not operand.dtype:
-            source = "Workspace" if problem.target.arch == "AtlasA2" else "UB"
-            yield Hop(name, "GM", source, layout.cpp)
-        yield Hop(name, source, "L1", "nZ" if layout in (Layout.COL, Layout.NZ, Layout.W4NZ) else "zN")
-        yield Hop(name, "L1", f"L0{name}", "nZ" if name == "B" else "zZ" if problem.target.arch == "AtlasA2" else "zN")
-        yield Hop("C", f"L0{name}", "L0C", "zN")
-    if plan.bias_input:
-        yield from (Hop(plan.bias_input, *ends, "vector") for ends in (("GM", "L1"), ("L1", "BT"), ("BT", "L0C")))
-    yield from _scale_hops(plan)
-    reduces = flow.casts_output or flow.schedule in ("splitk", "single_core_splitk")
-    on_vector_cores = plan.epilogue or plan.second_pass or reduces
-    if flow.schedule in ("streamk", "tail_splitk") or not on_vector_cores:
-        yield Hop("out", "L0C", "GM", problem.out.layout.cpp)
-    if on_vector_cores or flow.schedule in ("streamk", "tail_splitk"):
-        between = "GM" if plan.epilogue and not _has_own_epilogue(plan) else "Workspace"
-        stops = ("L0C", "UB") if flow.handover == "ub" else ("L0C", between, "UB")
-        yield from (Hop("C", source, destination, "RowMajor") for source, destination in pairwise(stops))
-        loaded = (extra for extra in problem.inputs if extra.name != plan.bias_input and extra.shape != "scalar")
-        yield from (Hop(extra.name, "GM", "UB", "RowMajor" if extra.shape == "MN" else "vector") for extra in loaded)
-        yield Hop("out", "UB", "GM", "RowMajor")

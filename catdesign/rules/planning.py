@@ -70,6 +70,10 @@ def block_tile(choice: Choice, tile: Tile) -> Tile:
     return Tile(*(tile[axis] for axis in block_axes(choice)))
 
 
+def gemv_shape(choice: Choice, tile: Tile) -> str:
+    return "GemvShape<{}, {}>".format(*block_tile(choice, tile))
+
+
 def block_spec(problem: Problem, choice: Choice) -> BlockSpec | None:
     if not (choice.block and choice.policy and choice.dtype_c):
         return None

@@ -62,8 +62,9 @@ def _axis(name: str, span: Span, typical: set[int], ranged: int) -> list[Sample]
         # A size that is no power of two, so that no tile wins by dividing every sample; or a decode step's one row.
         inner = 1 if (name, low) == ("m", 1) else math.isqrt(low * top)
         inner = max(low, inner if name == "m" else inner // 16 * 16)
-        exact = {*filter(cell.holds, typical), *(() if ranged > 1 and low < top else (top, inner))}
-        found = [(size, False) for size in exact] + [(top, True)] * (ranged > 1 and low < top)
+        is_scattered = ranged > 1 and low < top
+        exact = {*filter(cell.holds, typical), *(() if is_scattered else (top, inner))}
+        found = [(size, False) for size in exact] + ([(top, True)] if is_scattered else [])
         samples += [Sample(size, cell, (octaves or 1) / len(found), scatters) for size, scatters in sorted(found)]
     return samples
 
@@ -104,8 +105,9 @@ def sample_grid(problem: Problem) -> Grid:
         size, lows[name], highs[name], weight, scatters = columns[place].T
         sizes[name] = np.where(scatters, _scattered(name, lows[name], size), size) if ranged > 1 else size
         exact[name], weights = np.where(scatters, 0, size), weights * weight
-    for values in (sizes, lows, highs, exact) if tied else ():
-        values["k"] = values[tied or "k"]
+    if tied:
+        for values in (sizes, lows, highs, exact):
+            values["k"] = values[tied]
     typical, weights = np.zeros_like(weights), weights / weights.sum()
     for shape in problem.typical:
         hits = np.all([weights > 0, *(exact[name] == size for name, size in shape.items())], axis=0)

@@ -42,11 +42,20 @@ def is_compressed(problem: Problem, role: str) -> bool:
     return (problem.kind, role) == ("sparse", "b")
 
 
+def is_one_tall_product(problem: Problem) -> bool:
+    """The batches share B, and the rows of A and of the output run on from one batch to the next."""
+    ends = (problem.a, problem.out)
+    is_packed = all(each.layout is Layout.ROW and each.batch_stride is None and not each.scale for each in ends)
+    return problem.kind == "batched" and problem.b.batch_stride == 0 and is_packed
+
+
 def remarks(problem: Problem, role: str) -> list[Text | None]:
     stride, structure = getattr(problem, role).batch_stride, problem.structure
-    found = [_SHARED if stride == 0 else _BATCH_STRIDE.fill(stride=stride) if stride else None]
-    if stride == 0 and role == "b" and problem.a.layout is Layout.ROW and problem.a.batch_stride is None:
-        found += [] if problem.out.scale or problem.out.batch_stride else [_FOLDS]
+    found: list[Text | None] = []
+    if stride is not None:
+        found.append(_BATCH_STRIDE.fill(stride=stride) if stride else _SHARED)
+    if role == "b" and is_one_tall_product(problem):
+        found.append(_FOLDS)
     if role == problem.square_operand and structure and structure.triangle:
         found += [_SQUARES[problem.kind].fill(triangle=_TRIANGLES[structure.triangle])]
         found += [_USED_TRANSPOSED if structure.transpose else None]

@@ -91,7 +91,7 @@ def test_any_route_matches_its_formula_passes_the_checks_and_fits_ub(text, soc, 
         assert budget is None or budget.used <= budget.capacity
         assert not errors_in(run_checks(Subject(wanted, choice._replace(policy=None), catalog())).findings)
         assert len(fusion.contracts(choice, "catlass_op")) >= (fusion.extension != "none")
-        assert fusion.parts(choice, catalog())[0].role == "BlockEpilogue"
+        assert fusion.parts(choice)[0].role == "BlockEpilogue"
 
 
 def test_a_bf16_bias_on_a2_is_refused_by_every_recipe_with_the_fp32_remedy():
@@ -238,7 +238,7 @@ def test_the_stock_dequantisation_budget_and_the_tile_of_example_47():
 def test_the_triangular_kernel_scales_its_own_output():
     fusion = lower(request("alpha * (a @ b)", a="fp32"), stage_recipe(None, scaling="none", kernel="Trmm"), catalog())
     assert fusion.extension == "none" and trial(fusion).matches
-    assert fusion.parts(applied(fusion), catalog())[0].choice == "void"
+    assert fusion.parts(applied(fusion))[0].choice == "void"
 
 
 def test_older_releases_get_their_own_parts(catlass_git):

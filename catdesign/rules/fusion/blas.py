@@ -62,7 +62,7 @@ def alpha_beta(job: Job) -> Route:
         job.epilogue(steps),
         _SCALARS.fill(alpha=factors[0], beta=factors[1], x=added),
         steps=aliasing_step(matrix, name == stages.GEMV) if matrix else (_ZERO_X.fill(x=added),),
-        assumptions=(_NO_EXAMPLE,) * (job.out is not DType.FP32 and name != stages.GEMV_AIV),
+        assumptions=() if job.out is DType.FP32 or name == stages.GEMV_AIV else (_NO_EXAMPLE,),
     )
 
 

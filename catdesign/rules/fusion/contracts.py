@@ -1,11 +1,12 @@
 """Contracts for the parts that catlass lacks: exact enough to be written without a further decision."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from catdesign.core.choice import Choice, Epilogue
+from catdesign.core.choice import Choice, Epilogue, Step
 from catdesign.core.design import Contract, Table
 from catdesign.core.formula import Node
 from catdesign.core.problem import Extension, Problem, class_name
@@ -14,7 +15,7 @@ from catdesign.rules.fusion import contract_texts as words
 from catdesign.rules.fusion import stages, ub
 from catdesign.rules.fusion.algebra import call, named, row_function, substitute
 from catdesign.rules.fusion.elementwise import tile_steps
-from catdesign.rules.fusion.listing import OUTPUT, allocate, instruction_table, shapes_in, spreads
+from catdesign.rules.fusion.listing import OUTPUT, Allocation, Shapes, allocate, instruction_table, shapes_in, spreads
 from catdesign.rules.fusion.programs import SCALES, Value, shapes_of
 from catdesign.rules.fusion.routes import Route, title
 from catdesign.rules.fusion.second_pass import HALVES, second_steps
@@ -120,7 +121,8 @@ def for_vector_stage(
             return [_contract("tile", name, "D[i, j] = v[i]", header, words.COLUMN_NODE, layout, _event_table(2))]
         case "registers":
             listing = instruction_table(epilogue.steps, shapes_in(problem, epilogue.steps), None)
-            texts = [words.NEW_POLICY.fill(name=name)] * bool(block) + [words.REGISTER_SITES[policy], *words.REGISTERS]
+            texts = [words.NEW_POLICY.fill(name=name)] if block else []
+            texts += [words.REGISTER_SITES[policy], *words.REGISTERS]
             header = _TILE_HEADERS.get(policy, stage.header)
             return [_contract(route.level, name, mathematics, header, texts, listing, layout)]
     found = [_tile(problem, choice, epilogue, tile, mathematics)] if tile else []
@@ -143,47 +145,62 @@ def for_kernel(problem: Problem, choice: Choice, fused: Node, catalog: "Catalog"
         texts = [text.fill(bias=choice.bias_input) for text in words.KERNEL_BIAS]
     else:
         inputs = ", ".join(f"`{name}`" for name in fused.input_names)
-        texts = [words.KERNEL_INPUTS.fill(inputs=inputs), *[words.KERNEL_GROUPS] * (problem.group is not None)]
+        texts = [words.KERNEL_INPUTS.fill(inputs=inputs), *([words.KERNEL_GROUPS] if problem.group else [])]
     name, header = f"{choice.kernel}Fused", stock.header if stock else ""
     return _contract(
         "kernel", name, f"out = {problem.formula}", header, [*texts, words.KERNEL_KEEPS.fill(kernel=choice.kernel)]
     )
 
 
+def _reductions(steps: tuple[Step, ...]) -> int:
+    return sum(step.op.startswith("row_") for step in steps)
+
+
+def _row_allocation(steps: tuple[Step, ...], shapes: Shapes) -> Allocation:
+    """A row's statistics are needed again in each later sweep, so none may be overwritten."""
+    allocation = allocate(steps, shapes)
+    if not _reductions(steps):
+        return allocation
+    statistics = (step.result for step in steps if shapes[step.result] == "M" and step.op != "load")
+    own: dict[Value, str] = {result: f"row_{result}" for result in statistics}
+    kept = (buffer for buffer in allocation.buffers if buffer.shape != "M" or buffer.copied)
+    return Allocation(tuple(kept), {**allocation.home, **own})
+
+
+def _row_slots(steps: tuple[Step, ...], shapes: Shapes, allocation: Allocation, chunk: int) -> Iterator[ub.Slot]:
+    for name, shape, dtype, copied in allocation.buffers:
+        yield ub.Slot(name, 1 if shape == "M" else chunk, dtype, 2 if copied else 1)
+    yield from (ub.Slot(name, 1, ub.FP32) for name in allocation.home.values() if name.startswith("row_"))
+    if any(spreads(step, shapes, "M") for step in steps):
+        yield ub.Slot("brcb", 64, ub.FP32)
+    if _reductions(steps):
+        yield ub.Slot("reduce", chunk, ub.FP32)
+
+
+def _row_texts(problem: Problem, formula: Node, steps: tuple[Step, ...], chunk: int) -> Iterator[Text]:
+    yield (words.SECOND_CONV if problem.conv else words.SECOND_ROWS).fill(chunk=chunk)
+    if (reductions := _reductions(steps)) and (problem.dims["n"].high or math.inf) > chunk:
+        yield words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)
+    if any(step.op == "row_mean" for step in steps):
+        yield words.SECOND_MEAN
+    if any(node.op == "swiglu" for node in formula.walk()):
+        yield words.SECOND_HALVES
+    if problem.group and problem.group.axis == "m":
+        yield words.SECOND_GROUPS
+    yield words.BARRIERS
+
+
 def for_second_launch(problem: Problem, choice: Choice, formula: Node, op_name: str, catalog: "Catalog") -> Contract:
     between = stages.first_output(problem, choice)
     steps = second_steps(formula, problem.inputs, between, problem.out.dtype)
     shapes = shapes_of(steps, {extra.name + half: extra.shape for extra in problem.inputs for half in ("", *HALVES)})
-    allocation = allocate(steps, shapes)
-    reductions = sum(step.op.startswith("row_") for step in steps)
-    if reductions:
-        # A row's statistics are needed again in each later sweep, so none may be overwritten.
-        own: dict[Value, str] = {
-            step.result: f"row_{step.result}" for step in steps if shapes[step.result] == "M" and step.op != "load"
-        }
-        kept = (buffer for buffer in allocation.buffers if buffer.shape != "M" or buffer.copied)
-        allocation = allocation._replace(buffers=tuple(kept), home={**allocation.home, **own})
-
-    def slots(chunk: int) -> list[ub.Slot]:
-        used = [
-            ub.Slot(b.name, 1 if b.shape == "M" else chunk, b.dtype, 2 if b.copied else 1) for b in allocation.buffers
-        ]
-        used += [ub.Slot(name, 1, ub.FP32) for name in allocation.home.values() if name.startswith("row_")]
-        used += [ub.Slot("brcb", 64, ub.FP32)] * any(spreads(step, shapes, "M") for step in steps)
-        return used + [ub.Slot("reduce", chunk, ub.FP32)] * bool(reductions)
-
-    chunk = _LONGEST_CHUNK
+    allocation = _row_allocation(steps, shapes)
+    slots, chunk = partial(_row_slots, steps, shapes, allocation), _LONGEST_CHUNK
     while ub.total(slots(chunk)) > ub.capacity(problem) and chunk > 8:
         chunk //= 2
-    may_be_longer = bool(reductions) and not 0 < (problem.dims["n"].high or 0) <= chunk
     texts = [
         words.SECOND_LAUNCH.fill(kernel=choice.kernel, dtype=between.cpp),
-        (words.SECOND_CONV if problem.conv else words.SECOND_ROWS).fill(chunk=chunk),
-        *[words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)] * may_be_longer,
-        *[words.SECOND_MEAN] * any(step.op == "row_mean" for step in steps),
-        *[words.SECOND_HALVES] * any(node.op == "swiglu" for node in formula.walk()),
-        *[words.SECOND_GROUPS] * (problem.group is not None and problem.group.axis == "m"),
-        words.BARRIERS,
+        *_row_texts(problem, formula, steps, chunk),
     ]
     name = f"{class_name(op_name)}{class_name(row_function(formula) or 'vector')}Pass"
     header = stages.STAGES[stages.NO_SOURCE if catalog.find(stages.NO_SOURCE) else stages.ONE_SOURCE].header

@@ -158,7 +158,7 @@ def one_source(job: Job) -> Route:
         )
         return looped(job, FP32, "activation-math", why)
     return _tile_route(job, job.out, steps, stock_tile(job))._replace(
-        steps=aliasing_step(matrices[0], True), assumptions=(_HALF_PRODUCT,) * (job.out is FP16)
+        steps=aliasing_step(matrices[0], kernel_aliases=True), assumptions=(_HALF_PRODUCT,) if job.out is FP16 else ()
     )
 
 
@@ -167,4 +167,6 @@ def from_ub(job: Job) -> Route:
         raise job.cannot()
     route = _tile_route(job, FP32, job.steps(FP32), stock_tile(job) if job.out is FP16 else None)
     warning = Finding("async-race", "warning", _SHARED_UB, None, stages.cite(job.catalog, f"{job.stage.header}:61"))
-    return route._replace(new_part="registers" if route.new_part else None, findings=(warning,) * (job.out is not FP32))
+    return route._replace(
+        new_part="registers" if route.new_part else None, findings=() if job.out is FP32 else (warning,)
+    )

@@ -55,7 +55,7 @@ def operation(step: Step, shapes: Shapes) -> str:
     if is_reciprocal(step):
         return "Reciprocal"
     with_scalar = len(step.args) == 2 and shapes.get(step.args[1], "scalar") == "scalar"
-    return _NAMES.get(step.op, step.op.capitalize() + "s" * with_scalar)
+    return _NAMES.get(step.op, step.op.capitalize() + ("s" if with_scalar else ""))
 
 
 def spreads(step: Step, shapes: Shapes, shape: InputShape) -> bool:
@@ -105,6 +105,10 @@ def operands(step: Step) -> str:
     return ", ".join(arg if isinstance(arg, str) else f"{arg:.9g}" for arg in step.args)
 
 
+def step_columns(action: Text) -> tuple[Text, ...]:
+    return Text("Result", "结果"), action, Text("Operands", "操作数"), Text("Result type", "结果类型")
+
+
 def instruction_table(steps: tuple[Step, ...], shapes: Shapes, home: Mapping[Value, str] | None) -> Table:
     """Without `home`, results live in vector registers."""
     rows: list[tuple[Text | str, ...]] = []
@@ -115,11 +119,6 @@ def instruction_table(steps: tuple[Step, ...], shapes: Shapes, home: Mapping[Val
             name = "LoadAlign" if name == "DataCopyPad" else name.removeprefix("Brcb, ")
         place = () if home is None else (home.get(step.result, "-"),)
         rows.append((step.result, name, operands(step), step.dtype.cpp, _EXTENTS[shape], *place))
-    columns = (
-        Text("Result", "结果"),
-        Text("Instruction", "指令"),
-        Text("Operands", "操作数"),
-        Text("Result type", "结果类型"),
-    )
-    columns_after = (Text("Covers", "范围"), *(() if home is None else (neutral("Buffer"),)))
-    return Table(Text("Instructions, in order", "指令序列"), columns + columns_after, tuple(rows))
+    columns = (*step_columns(Text("Instruction", "指令")), Text("Covers", "范围"))
+    buffer = () if home is None else (neutral("Buffer"),)
+    return Table(Text("Instructions, in order", "指令序列"), columns + buffer, tuple(rows))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from catdesign.core.choice import Epilogue, Named
+from catdesign.core.choice import Named
 from catdesign.core.dtypes import DType
 from catdesign.core.errors import Refusal
 from catdesign.core.findings import Finding
@@ -18,8 +18,6 @@ from catdesign.rules.recipes import Kernel, Recipe, policy_facts
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
-
-__all__ = ["RELU", "ROUTES", "Fusion", "has_bias_path", "lower", "scales_after_cube", "vectors"]
 
 RELU = algebra.call("relu", PRODUCT)
 ROUTES: dict[str, Callable[[Job], Route]] = {
@@ -36,9 +34,6 @@ ROUTES: dict[str, Callable[[Job], Route]] = {
     stages.QUANTISE: dequant.quantise,
     stages.VISITOR: visitors.visitor,
 }
-# The only 3-D convolution always reads a bias.
-_BIASED_CONVOLUTION = "ConvBias"
-_ZERO_BIAS = Text("The kernel always adds a bias: pass zeros.", "该 Kernel 总会加 Bias：请传入全零向量。")
 
 
 def lower(problem: Problem, recipe: Recipe, catalog: "Catalog") -> Fusion | Finding:
@@ -77,10 +72,8 @@ def _check_request(problem: Problem, formula: Node, catalog: "Catalog") -> None:
     if algebra.same(formula, algebra.substitute(formula, {"@": algebra.number(0.0)})):
         message = Text("The formula does not depend on the product.", "公式的结果与矩阵乘无关。")
         raise refusal("epilogue-ignored", message, Text("No matmul is needed for it.", "该公式不需要矩阵乘算子。"))
-    if formula != PRODUCT and (problem.attention or problem.out.scale):
-        message = Text(
-            "Attention and quantised outputs take no further formula.", "Attention 和量化输出不支持附加的公式。"
-        )
+    if formula != PRODUCT and problem.out.scale:
+        message = Text("A quantised output takes no further formula.", "量化输出不支持附加的公式。")
         raise refusal("epilogue-ignored", message, Text("The plain product is accepted.", "可改用不带公式的形式。"))
     if problem.target.arch != "AtlasA2" or problem.kind != "matmul" or problem.a.scale or problem.b.scale:
         return
@@ -106,7 +99,7 @@ def _cube_biases(problem: Problem, recipe: Recipe, formula: Node) -> Iterator[tu
     carries = has_bias_path(kernel, recipe.arch) or (recipe.variable and recipe.policy.name.endswith("Bias"))
     if formula != PRODUCT and carries and policy and policy.takes_bias and not scales_after_cube(kernel):
         integer = (kernel.cube_dtypes[0] if kernel.cube_dtypes else problem.a.dtype).is_integer
-        floats = (DType.FP16, DType.FP32) if recipe.arch == "AtlasA2" and not problem.conv else FLOATS
+        floats = (DType.FP16, DType.FP32) if recipe.arch == "AtlasA2" else FLOATS
         for bias in map(problem.input, vectors(problem)):
             rest = algebra.after_bias(formula, bias.name) if bias.name in formula.input_names else None
             if rest and bias.dtype in ((DType.INT32,) if integer else floats):
@@ -130,8 +123,6 @@ def _one_launch(problem: Problem, recipe: Recipe, catalog: "Catalog", formula: N
             except Refusal as refused:
                 refusals.append(refused)
                 continue
-            if bias is None and recipe.kernel.name == _BIASED_CONVOLUTION:
-                route = route._replace(host_checks=(_ZERO_BIAS,))
             options.append(Fusion(problem, recipe, catalog, route, fused, bias, store_relu))
             if options[-1].extension == "none":
                 return options[-1]
@@ -144,7 +135,7 @@ def _one_launch(problem: Problem, recipe: Recipe, catalog: "Catalog", formula: N
 def _route(problem: Problem, recipe: Recipe, catalog: "Catalog", formula: Node, out: DType) -> Route:
     kernel = recipe.kernel
     policy = recipe.epilogue or Named(kernel.name)
-    if policy.name in ROUTES:
+    if recipe.epilogue or kernel.name in ROUTES:
         return ROUTES[policy.name](Job(problem, formula, out, policy, catalog))
     if formula != PRODUCT:
         message = Text(
@@ -153,8 +144,6 @@ def _route(problem: Problem, recipe: Recipe, catalog: "Catalog", formula: Node, 
         raise refusal("epilogue-ignored", message, None)
     stored = {"out": out, "accumulator": problem.a.dtype.accumulator}
     dtype_c = recipe.dtype_c if isinstance(recipe.dtype_c, DType) else stored[recipe.dtype_c]
-    if recipe.epilogue:
-        return Route(dtype_c, Epilogue(policy), Text("Part of this kernel's design.", "该 Kernel 固有的组成部分。"))
     return Route(dtype_c, None, notes.NO_VECTOR_STAGE)
 
 

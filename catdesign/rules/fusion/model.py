@@ -87,13 +87,13 @@ class Fusion(NamedTuple):
         """Without an L1 tile, the epilogue is left without its sizes."""
         return ub.sized(self.problem, self._on(choice))
 
-    def parts(self, choice: Choice, catalog: "Catalog") -> tuple[Part, ...]:
+    def parts(self, choice: Choice) -> tuple[Part, ...]:
         epilogue, route, arch = choice.epilogue, self.route, self.recipe.arch
         if epilogue is None or epilogue.policy.name == choice.kernel:
             return (Part("BlockEpilogue", "void", None, self.reason),)
 
         def place(name: str) -> str | None:
-            found = catalog.find(name, arch=arch)
+            found = self.catalog.find(name, arch=arch)
             return found.place if found else None
 
         new_block, new_tile = contracts.new_names(route, self.fused)

@@ -145,7 +145,9 @@ def _looped(f: _Facts) -> list[Slot]:
     elements = {"MN": f.rows * f.columns, "N": f.columns, "M": f.rows}
     buffers = allocate(steps, shapes).buffers
     slots = [Slot(b.name, elements[b.shape], b.dtype, LOOP_STAGES if b.copied else 1) for b in buffers]
-    return slots + [Slot("brcb", 8 * f.rows, FP32)] * any(spreads(step, shapes, "M") for step in steps)
+    if any(spreads(step, shapes, "M") for step in steps):
+        slots.append(Slot("brcb", 8 * f.rows, FP32))
+    return slots
 
 
 # Each layout, and what it needs: the compute length, the epilogue's own tile or the L1 tile.
@@ -203,7 +205,7 @@ def ub_budget(problem: Problem, choice: Choice) -> Budget | None:
     for slot in used:
         key = (slot.copies, slot.bytes // slot.copies * 8 // slot.dtype.bits)
         groups[key] = groups.get(key, 0) + slot.dtype.bits // 8
-    terms = [f"{f'{copies} x ' * (copies > 1)}{elements} x {size} B" for (copies, elements), size in groups.items()]
+    terms = [f"{copies} x {elements} x {size} B".removeprefix("1 x ") for (copies, elements), size in groups.items()]
     return Budget("UB", total(used), capacity(problem), " + ".join(terms)) if used else None
 
 

@@ -9,7 +9,7 @@ from catdesign.core.formula import PRODUCT
 from catdesign.core.problem import Problem
 from catdesign.core.text import Text, neutral, sentences
 from catdesign.rules.fusion import stages, ub
-from catdesign.rules.fusion.listing import Shapes, is_reciprocal, operands, operation, shapes_in
+from catdesign.rules.fusion.listing import Shapes, is_reciprocal, operands, operation, shapes_in, step_columns
 from catdesign.rules.fusion.routes import Job, Route
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ def _node_type(node: GraphNode, reads: list[GraphNode], from_ub: bool) -> str:
     step, element = node.step, node.step.dtype.cpp
     scalars = 0 if is_reciprocal(step) else len(step.args) - len(reads)
     arguments = {
-        "VisitorAccLoad": [element, *["true"] * from_ub],
+        "VisitorAccLoad": [element, "true"] if from_ub else [element],
         "VisitorCast": [element, *(read.step.dtype.cpp for read in reads), f"AscendC::RoundMode::{step.rounding}"],
         "VisitorCompute": [str(node.operation), *[element] * (1 + scalars)],
     }
@@ -153,7 +153,7 @@ def node_table(problem: Problem, choice: Choice, steps: tuple[Step, ...]) -> Tab
             types.get(step.result) or on_host.fill(op=step.op),
             operands(step),
             step.dtype.cpp,
-            str(step.dtype.bits // 8 * (step.result in used)),
+            str(step.dtype.bits // 8 if step.result in used else 0),
         )
         for step in steps
     ]
@@ -162,11 +162,5 @@ def node_table(problem: Problem, choice: Choice, steps: tuple[Step, ...]) -> Tab
     rows.append(("EVG", neutral(f"`{_graph_type(graph)}`"), "", "", "0"))
     form = "UB" if from_ub else "GM"
     title = Text("Visitor graph ({joiner}, {form} form)", "EVG 节点表（{joiner}，{form} 通路）")
-    columns = (
-        Text("Result", "结果"),
-        Text("Node", "节点"),
-        Text("Operands", "操作数"),
-        Text("Result type", "结果类型"),
-    )
-    size = Text("UB bytes for each element", "每元素 UB 字节数")
-    return Table(title.fill(joiner=_joiner(graph), form=form), (*columns, size), tuple(rows))
+    columns = (*step_columns(Text("Node", "节点")), Text("UB bytes for each element", "每元素 UB 字节数"))
+    return Table(title.fill(joiner=_joiner(graph), form=form), columns, tuple(rows))
