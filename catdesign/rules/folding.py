@@ -22,13 +22,15 @@ def _gains_by_folding(problem: Problem) -> bool:
     has_rows = any(extra.shape == "M" for extra in problem.inputs)
     if has_rows or not is_one_tall_product(problem):
         return False
+    batch, m = problem.dims["batch"], problem.dims["m"]
+    if (batch.high or batch.low) * (m.high or m.low) > MAX_DIMENSION:
+        return False
     return problem.formula != PRODUCT and not same(problem.formula, RELU)
 
 
 def _fold(problem: Problem) -> Problem:
     batch, m = problem.dims["batch"], problem.dims["m"]
-    most = batch.high * m.high if batch.high and m.high else None
-    rows = Span(batch.low * m.low, most if most and most <= MAX_DIMENSION else None)
+    rows = Span(batch.low * m.low, batch.high * m.high if batch.high and m.high else None)
 
     def typical(shape: Shape) -> Shape:
         sizes = {name: span.low for name, span in problem.dims.items() if span.is_fixed} | dict(shape)

@@ -6,7 +6,9 @@ from copy import copy
 import pytest
 
 from catdesign.core.geometry import Span
-from tests.families.quantised_requests import A2, A950, BIAS, W8A8, designed, document, linted, refused
+from catdesign.request.answers import to_request
+from catdesign.rules.folding import folded
+from tests.families.quantised_requests import A2, A950, BIAS, W8A8, answers, designed, document, linted, refused
 from tests.rules.support import catalog
 
 X = "inputs.x.shape=MN inputs.x.dtype=fp16"
@@ -66,7 +68,15 @@ def test_batches_that_share_b_become_rows():
     assert "batch count times" in made.assumptions[0].en
 
 
-@pytest.mark.parametrize("words", ["", "formula=relu(a@b)", f"a.batch_stride=4194304 {BIAS}"])
+def test_a_typical_batch_count_becomes_typical_rows():
+    request = to_request(answers(f"{A2} {SHARED_B} shape.batch=2..8 shape.m=100 {BIAS}"))
+    request = request._replace(variants=(request.variants[0]._replace(typical=({"batch": 4},)),))
+    assert folded(request).variants[0].typical == ({"m": 400},)
+
+
+@pytest.mark.parametrize(
+    "words", ["", "formula=relu(a@b)", f"a.batch_stride=4194304 {BIAS}", f"shape.batch=70000 shape.m=70000 {BIAS}"]
+)
 def test_batches_stay_apart_if_folding_is_needless_or_wrong(words):
     assert designed(f"{A2} {SHARED_B} shape.batch=8 {words}").request.variants[0].kind == "batched"
 

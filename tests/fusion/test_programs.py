@@ -9,7 +9,7 @@ from catdesign.core.dtypes import DType
 from catdesign.core.errors import Refusal
 from catdesign.core.formula import parse_formula
 from catdesign.core.problem import Input
-from catdesign.rules.fusion.listing import allocate, is_reciprocal
+from catdesign.rules.fusion.listing import allocate, is_reciprocal, operands
 from catdesign.rules.fusion.programs import GELU_ERF_ERROR, VECTOR_FUNCTIONS, shapes_of, steps_for
 from catdesign.rules.fusion.second_pass import second_steps
 from catdesign.sim.formulas import apply, evaluate
@@ -107,3 +107,11 @@ def test_activations_survive_the_whole_range_of_fp16(function):
 def test_a_constant_that_is_not_finite_is_refused(text):
     with pytest.raises(Refusal, match="not finite"):
         steps_for(parse_formula(text), SOURCES, FP32)
+
+
+def test_an_int32_constant_is_listed_whole_and_must_fit():
+    sums = (Input("acc", "MN", DType.INT32),)
+    *_, step = steps_for(parse_formula("min(a @ b, 2147483647)"), sums, DType.INT32)
+    assert operands(step) == "v1, 2147483647"
+    with pytest.raises(Refusal, match="does not fit int32"):
+        steps_for(parse_formula("a @ b + 2147483648"), sums, DType.INT32)

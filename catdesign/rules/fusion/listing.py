@@ -102,7 +102,8 @@ def allocate(steps: tuple[Step, ...], shapes: Shapes, scratch_in_output: bool = 
 
 
 def operands(step: Step) -> str:
-    return ", ".join(arg if isinstance(arg, str) else f"{arg:.9g}" for arg in step.args)
+    digits = 10 if step.dtype.is_integer else 9  # enough for any int32 and any float
+    return ", ".join(arg if isinstance(arg, str) else f"{arg:.{digits}g}" for arg in step.args)
 
 
 def step_columns(action: Text) -> tuple[Text, ...]:

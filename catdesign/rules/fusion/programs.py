@@ -36,6 +36,7 @@ _FOLD: dict[str, Callable[..., float]] = {
     "exp": math.exp,
 }
 _INTEGER_OPS = frozenset({"product", "input", "number", "add", "sub", "mul", "neg", "max", "min", "clamp", "relu"})
+_CHECK_NUMBERS = Text("Check its numbers.", "请检查公式中的数值。")
 
 
 def refusal(code: str, message: Text, fix: Text | None, *evidence: str, about: str = "formula") -> Refusal:
@@ -86,6 +87,9 @@ class Program:
 
     def emit(self, op: str, *args: Value, dtype: DType | None = None, shape: InputShape | None = None) -> str:
         dtype = dtype or self.work
+        if dtype is DType.INT32 and any(not isinstance(arg, str) and not -(2**31) <= arg < 2**31 for arg in args):
+            message = Text("A constant of the formula does not fit int32.", "公式中的常量超出 int32 的范围。")
+            raise refusal("activation-math", message, _CHECK_NUMBERS)
         if (op, args, dtype) not in self.steps:
             step = Step(f"v{len(self.steps) + 1}", op, args, dtype)
             if op == "cast":
@@ -188,7 +192,7 @@ def _folded(op: str, numbers: tuple[Value, ...]) -> float:
     if abs(result) < 3.4e38:
         return result
     message = Text("A constant part of the formula is not finite in fp32.", "公式中的常量部分在 fp32 下不是有限值。")
-    raise refusal("activation-math", message, Text("Check its numbers.", "请检查公式中的数值。"))
+    raise refusal("activation-math", message, _CHECK_NUMBERS)
 
 
 @lru_cache(maxsize=256)
