@@ -75,6 +75,7 @@ class Kernel(NamedTuple):
     companions: tuple[tuple[str, str, Text], ...] = ()  # role, class and reason of each further part
     host_steps: tuple[Text, ...] = ()
     kernel_steps: tuple[Text, ...] = ()
+    unchecked: tuple[Text, ...] = ()  # where the simulator or the estimates differ from it
 
     def calls(self, epilogue: Epilogue) -> bool:
         """An epilogue named after the kernel is arithmetic built into it."""
@@ -173,7 +174,7 @@ _pattern = cache(parse_pattern)
 _READERS: dict[str, Any] = {
     **dict.fromkeys(("rule", "fix", "reason", "workspace_note", "suits_text"), _text),
     **dict.fromkeys(("schedulers", "epilogues", "calls", "bias_archs"), tuple),
-    **dict.fromkeys(("host_steps", "kernel_steps"), lambda pairs: tuple(map(_text, pairs))),
+    **dict.fromkeys(("host_steps", "kernel_steps", "unchecked"), lambda pairs: tuple(map(_text, pairs))),
     **dict.fromkeys(("policy", "epilogue"), parse_named),
     **dict.fromkeys(("workspace", "suits"), str),
     "requires": lambda rows: tuple(Guard(**_read(row)) for row in rows),

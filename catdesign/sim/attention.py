@@ -1,7 +1,7 @@
 """Attention as its kernels compute it: tasks of query rows, pages of keys, and an online softmax."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -153,8 +153,7 @@ def execute(sizes: Attention, dtype: DType, how: Mechanism, batch: tuple[Lengths
             q = exact_noise(random, (lengths.q, sizes.heads, sizes.qk_dim + sizes.rope_dim))
             got = _kernel(sizes, dtype, how, cache, table, q, lengths.kv)
             expected, magnitude = (x.reshape(lengths.q, -1) for x in _reference(sizes, cache, table, q, lengths.kv))
-            comparison.add(got.reshape(lengths.q, -1), expected, (magnitude * roundoff(dtype)).copy)
+            comparison.add(got.reshape(lengths.q, -1), expected, partial(np.multiply, magnitude, roundoff(dtype)))
     shape = {"batch": len(batch), "q_len": batch[0].q, "kv_len": batch[0].kv}
     shape |= {"heads": sizes.heads, "kv_heads": sizes.kv_heads}
-    relative = comparison.tolerance.relative
-    return Trial(shape, 1, not comparison.wrong, comparison.max_error, relative, tuple(comparison.notes()))
+    return comparison.trial(shape)

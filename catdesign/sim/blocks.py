@@ -1,5 +1,6 @@
 """One core's pass over one task: global memory to L1 to L0A and L0B to L0C, through buffers of the real sizes."""
 
+from collections.abc import Iterator
 from itertools import cycle, product
 
 import numpy as np
@@ -153,27 +154,30 @@ class Block:
         first = self._core % len(steps) if self.flow.shuffle_k and steps else 0
         return steps[first:] + steps[:first]
 
-    def run(self, number: int, origin: Tile, extent: Tile, with_bias: bool) -> Array:
-        """What L0C holds at the end. Where a vector core scales each K step, it is that core's sum instead."""
-        (m0, n0, k0), flow = self.plan.l0, self.flow
-        resident = flow.resident_a != "no"
+    def _staged_steps(self, number: int, origin: Tile, extent: Tile) -> Iterator[tuple[int, int, Matrix, Matrix]]:
+        """Each K step's start and depth, and the stages of L1 that hold its A and B."""
+        resident = self.flow.resident_a != "no"
         all_of_a = Window(number, origin.m, origin.k, extent.m, extent.k)
         if resident and extent.k and all_of_a != self._resident:
             self._resident = all_of_a
             self._load_a(all_of_a)
-
-        def load(start: int, depth: int) -> tuple[Matrix, Matrix]:
-            stage_a = self._l1a[0] if resident else self._load_a(all_of_a._replace(col=origin.k + start, cols=depth))
-            return stage_a, self._load_b(Window(number, origin.k + start, origin.n, depth, extent.n))
-
-        sums = _Sums(self, extent, self._l0c if self._on_cube else None, next(self._l0c_stage))
-        steps = self._k_steps(extent.k)
         # With two stages the next tiles arrive before these are used, so stages that overlap do harm.
         ahead = int(len(self._l1b) > 1 and (resident or len(self._l1a) > 1))
-        loaded = [load(*step) for step in steps[:ahead]]
-        for turn, (start, depth) in enumerate(steps):
-            loaded += [load(*step) for step in steps[turn + ahead : turn + ahead + 1]]
-            stage_a, stage_b = loaded.pop(0)
+        loaded = []
+        for start, depth in self._k_steps(extent.k):
+            stage_a = self._l1a[0] if resident else self._load_a(all_of_a._replace(col=origin.k + start, cols=depth))
+            stage_b = self._load_b(Window(number, origin.k + start, origin.n, depth, extent.n))
+            loaded.append((start, depth, stage_a, stage_b))
+            if len(loaded) > ahead:
+                yield loaded.pop(0)
+        yield from loaded
+
+    def run(self, number: int, origin: Tile, extent: Tile, with_bias: bool) -> Array:
+        """What L0C holds at the end. Where a vector core scales each K step, it is that core's sum instead."""
+        (m0, n0, k0), flow = self.plan.l0, self.flow
+        resident = flow.resident_a != "no"
+        sums = _Sums(self, extent, self._l0c if self._on_cube else None, next(self._l0c_stage))
+        for turn, (start, depth, stage_a, stage_b) in enumerate(self._staged_steps(number, origin, extent)):
             for (row, rows), (col, cols) in product(_parts(extent.m, m0), _parts(extent.n, n0)):
                 for inner, length in _parts(depth, k0):
                     k = origin.k + start + inner

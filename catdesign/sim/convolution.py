@@ -1,7 +1,7 @@
 """Convolution as its kernels compute it: a window of the input in L1, unfolded into L0A, and summed in L0C."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -19,10 +19,9 @@ from catdesign.sim.comparison import Comparison
 from catdesign.sim.formulas import evaluate, rounding_bound
 from catdesign.sim.layouts import geometry
 from catdesign.sim.memory import Matrix, Memory, Overrun
-from catdesign.sim.numbers import Array, code_type, decode, encode, exact_noise, largest, rounded, roundoff
+from catdesign.sim.numbers import Array, code_type, decode, encode, exact_noise, rounded
 
 C0 = 16
-_FP16_LEAST = 2.0**-24
 
 
 class Tiling(NamedTuple):
@@ -184,19 +183,14 @@ def execute(job: Job, tiling: Tiling, buffers: Buffers) -> Trial:
     extents = {"MN": (outputs, job.cout), "N": (1, job.cout), "scalar": (1, 1)}
     inputs = {extra.name: rounded(exact_noise(random, extents[extra.shape]), extra.dtype) for extra in job.inputs}
     comparison = Comparison(job.out, terms)
-    tolerance = comparison.tolerance.relative
     with np.errstate(all="ignore"):  # overflow and NaN are results here
         try:
             got = _run(job, tiling, buffers, image, weights, inputs[job.bias][0] if job.bias else np.zeros(job.cout))
         except Overrun as overrun:
-            return Trial(shape, 1, False, float("inf"), tolerance, (overrun.note,))
+            return comparison.cut_short(shape, 1, overrun.note)
         if job.second_pass:
             got = rounded(evaluate(job.second_pass, got, inputs), job.out)
         exact = _reference(job.conv, image, weights)
-        least = _FP16_LEAST if job.out is DType.FP16 else 0.0
-
-        def bound() -> Array:
-            return rounding_bound(job.formula, exact, inputs, roundoff(job.out), least, largest(job.out))[1]
-
+        bound = partial(rounding_bound, job.formula, exact, inputs, [job.out])
         comparison.add(got, evaluate(job.formula, exact, inputs), bound)
-    return Trial(shape, 1, not comparison.wrong, comparison.max_error, tolerance, tuple(comparison.notes()))
+    return comparison.trial(shape)

@@ -50,7 +50,7 @@ class VectorStage:
         self.plan, self.epilogue, self.data = plan, epilogue, data
         self.ub = Memory("UB", plan.buffers.ub)
         self.notes: list[Text] = []
-        self._has_new_graph = plan.flow.ub_layout == "node"
+        self._nodes_need_room = plan.flow.ub_layout == "node"
         self.halvings = sum(step.op == "swiglu" for step in epilogue.steps)
 
     def run(self, acc: Array, window: Window, k: int) -> Array:
@@ -88,8 +88,8 @@ class VectorStage:
     def _pass(self, acc: Array, window: Window, k: int) -> Array:
         steps, length = self.epilogue.steps, self.epilogue.compute_length
         loads = {step.result: self._load(str(step.args[0]), acc, window, k) for step in steps if step.op == "load"}
-        if self._has_new_graph and length:
-            self._has_new_graph = False
+        if self._nodes_need_room and length:
+            self._nodes_need_room = False
             self._fill_node_buffers(length)
         if self.epilogue.loops or not length:
             return self._compute(loads, acc.shape)
@@ -117,40 +117,43 @@ class VectorStage:
                 names.add(step.result)
         return names
 
+    def _pass_buffers(self, copied: list[Step], window: Window, pitch: int, length: int) -> list[Matrix]:
+        """UB holds each copied matrix, the output and the wide side of each cast, in turn. Casts' are not returned."""
+        steps, (m1, n1, _) = self.epilogue.steps, self.plan.l1
+        held = ceil_div(m1, VECTOR_CORES) * n1 if self.plan.flow.ub_layout == "half_tile" else length
+        buffers, address = [], 0
+        for label, dtype in [*((str(step.args[0]), step.dtype) for step in copied), ("out", steps[-1].dtype)]:
+            room, shape = dtype.bytes_of(held), geometry(Layout.ROW, window.rows, window.cols, dtype.bits, pitch)
+            self._fill(address, length, dtype, label, room)
+            buffers.append(Matrix(self.ub, address, shape, dtype, label, room))
+            address += room
+        types: dict[str | float, DType] = {step.result: step.dtype for step in steps}
+        for step in steps:
+            if step.op == "cast" and types[step.args[0]] is not step.dtype and not self.epilogue.custom:
+                self._fill(address, length, DType.FP32, step.result)
+                address += DType.FP32.bytes_of(held)
+        return buffers
+
     def _single_pass(self, loads: dict[str, Array], window: Window, length: int) -> Array:
-        """UB holds C, each M x N input, the output and the wide side of each cast, one after another."""
-        steps, (_, _, _, rows, cols) = self.epilogue.steps, window
-        shapes = {extra.name: extra.shape for extra in self.plan.problem.inputs} | {"acc": "MN"}
-        copied = [step for step in steps if step.op == "load" and shapes.get(str(step.args[0])) == "MN"]
+        """C and each M x N input are copied in whole, and only the first `length` elements of UB are computed."""
+        steps, rows, cols = self.epilogue.steps, window.rows, window.cols
+        matrices = {"acc", *(extra.name for extra in self.plan.problem.inputs if extra.shape == "MN")}
+        copied = [step for step in steps if step.op == "load" and step.args[0] in matrices]
         if not self.epilogue.custom:
             self._check_no_broadcast()
         # With no other matrix to read, the stock epilogue keeps the tile's full width in UB.
         pitch = self.plan.l1.n if len(copied) == 1 else round_up(cols, BLOCK_BITS // steps[-1].dtype.bits)
-        buffers, address, (m1, n1, _) = [], 0, self.plan.l1
-        held = ceil_div(m1, VECTOR_CORES) * n1 if self.plan.flow.ub_layout == "half_tile" else length
-        for label, dtype in [*((str(step.args[0]), step.dtype) for step in copied), ("out", steps[-1].dtype)]:
-            room = dtype.bytes_of(held)
-            self._fill(address, length, dtype, label, room)
-            buffers.append(
-                Matrix(self.ub, address, geometry(Layout.ROW, rows, cols, dtype.bits, pitch), dtype, label, room)
-            )
-            address += room
-        types: dict[str | float, DType] = {step.result: step.dtype for step in steps}
-        for step in steps if not self.epilogue.custom else ():
-            if step.op == "cast" and types[step.args[0]] is not step.dtype:
-                self._fill(address, length, DType.FP32, step.result)
-                address += DType.FP32.bytes_of(held)
-        *sources, out = buffers
+        *sources, out = self._pass_buffers(copied, window, pitch, length)
         for step, buffer in zip(copied, sources, strict=True):
             buffer.write(0, 0, np.broadcast_to(loads[step.result], (rows, cols)))
         loads |= {step.result: buffer.read(0, 0, rows, cols) for step, buffer in zip(copied, sources, strict=True)}
         result = self._compute(loads, (rows, cols))
-        width, (whole_rows, rest) = result.shape[1], divmod(length, pitch)
+        whole_rows, rest = divmod(length, pitch)
         if whole_rows:
             out.write(0, 0, result[:whole_rows])
         if rest and whole_rows < rows:
             out.write(whole_rows, 0, result[whole_rows : whole_rows + 1, :rest])
-        return out.read(0, 0, rows, width).copy()
+        return out.read(0, 0, rows, result.shape[1]).copy()
 
     def _check_no_broadcast(self) -> None:
         _, rows, cols, _, _ = self.data.out.first.geometry
@@ -174,9 +177,8 @@ class VectorStage:
                 )
             values[step.result], types[step.result] = rounded(result, step.dtype), step.dtype
         result = values[step.result]
-        return np.broadcast_to(
-            result, (shape[0], result.shape[1] if result.shape[1] > 1 else max(shape[1] >> self.halvings, 1))
-        )
+        width = result.shape[1] if result.shape[1] > 1 else max(shape[1] >> self.halvings, 1)
+        return np.broadcast_to(result, (shape[0], width))
 
     @staticmethod
     def _constant(value: float, step: Step) -> Array:

@@ -7,18 +7,17 @@ from math import prod
 import numpy as np
 
 from catdesign.core.design import Trial
-from catdesign.core.dtypes import DType
 from catdesign.core.errors import InputError
 from catdesign.core.geometry import ceil_div
 from catdesign.core.problem import Shape, dimension_names
 from catdesign.sim.comparison import Comparison
 from catdesign.sim.data import Data, make_data, matrix_counts, result_window
 from catdesign.sim.formulas import evaluate, rounding_bound
-from catdesign.sim.jobs import Job, halvings, kernel_jobs, size_of, sliced_axis, true_jobs
+from catdesign.sim.jobs import Job, halvings, kernel_jobs, size_of, sliced_axis, square_axis, true_jobs
 from catdesign.sim.kernel import Kernel, bands
 from catdesign.sim.layouts import CONV_AXES
 from catdesign.sim.memory import Overrun
-from catdesign.sim.numbers import Array, largest, roundoff
+from catdesign.sim.numbers import Array
 from catdesign.sim.plan import Plan
 from catdesign.sim.precision import overflow_risk, working_types
 from catdesign.sim.reduction import reduced
@@ -33,23 +32,19 @@ MOST_STEPS = 1 << 17  # products of two L0 tiles
 
 Progress = Callable[[int, int], None]  # told how much is done, and of how much
 
-_FP16_LEAST = 2.0**-24
-
 
 def _check_shape(plan: Plan, shape: Shape) -> None:
     problem = plan.problem
-    if "k" not in dimension_names(problem.kind) or any(
-        x.layout in CONV_AXES for x in (problem.a, problem.b, problem.out)
-    ):
+    has_conv_layout = any(operand.layout in CONV_AXES for operand in (problem.a, problem.b, problem.out))
+    if has_conv_layout or "k" not in dimension_names(problem.kind):
         raise InputError(f"a {problem.kind} kernel with these layouts cannot be executed; leave out --execute")
-    m, n, k = size = size_of(shape)
+    _, n, k = size = size_of(shape)
     if min(*size, product_count(plan, shape)) < 1:
         raise InputError("every dimension must be at least 1 to execute")
     if n % (1 << halvings(problem.formula)):
         raise InputError(f"swiglu halves N, and N = {n} cannot be halved; give an even N")
-    square = {"a": ("M", m), "b": ("N", n)}.get(problem.square_operand or "")
-    if square and square[1] != k:
-        raise InputError(f"this {problem.kind} needs {square[0]} = K, not {square[1]} and {k}")
+    if (axis := square_axis(problem)) and shape[axis] != k:
+        raise InputError(f"this {problem.kind} needs {axis.upper()} = K, not {shape[axis]} and {k}")
 
 
 def _check_size(plan: Plan, shape: Shape) -> None:
@@ -75,11 +70,7 @@ def _check_size(plan: Plan, shape: Shape) -> None:
 
 
 def _rounding_bound(plan: Plan, data: Data, product: Array, window: Window, out_window: Window) -> Array:
-    types = working_types(plan)
-    least, most = _FP16_LEAST if DType.FP16 in types else 0.0, min(map(largest, types))
-    _, bound = rounding_bound(
-        plan.problem.formula, product, data.inputs_over(window), max(map(roundoff, types)), least, most
-    )
+    bound = rounding_bound(plan.problem.formula, product, data.inputs_over(window), working_types(plan))
     return bound / data.out_quantisation.factors.over(out_window) if data.out_quantisation else bound
 
 
@@ -111,15 +102,15 @@ def execute(plan: Plan, shape: Shape, cores: int, progress: Progress | None = No
             progress(done, total)
 
     comparison = Comparison(plan.problem.out.dtype, size.k)
-    tolerance = comparison.tolerance.relative
     with np.errstate(all="ignore"):  # overflow and NaN are results here
         data = make_data(plan, shape)
         kernel = Kernel(plan, data, size, cores)
         try:
             kernel.run(kernel_jobs(plan, shape), advance)
         except Overrun as overrun:
-            return Trial(shape, cores, False, float("inf"), tolerance, (overrun.note, *kernel.spills))
+            return comparison.cut_short(shape, cores, overrun.note, *kernel.spills)
         for job in jobs:
             _compare(plan, data, job, comparison, advance)
-        notes = (*kernel.spills, *kernel.notes, *comparison.notes(), *overflow_risk(plan, size.k))
-    return Trial(shape, cores, not (comparison.wrong or kernel.spills), comparison.max_error, tolerance, notes)
+        trial = comparison.trial(shape, cores)
+        notes = (*kernel.spills, *kernel.notes, *trial.notes, *overflow_risk(plan, size.k))
+    return trial._replace(matches=trial.matches and not kernel.spills, notes=notes)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import pi, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
+from catdesign.core.dtypes import DType
 from catdesign.core.formula import DEFAULT_LEAKY_SLOPE, NORM_EPSILON, ROW_FUNCTIONS, Node
-from catdesign.sim.numbers import Array
+from catdesign.sim.numbers import Array, largest, roundoff
 
 # Abramowitz and Stegun, formula 7.1.26; its error is under 1.5e-7.
 _ERF_P = 0.3275911
@@ -59,6 +61,13 @@ _COMPOSED: dict[str, Callable[..., Array]] = {
 }
 _FUNCTIONS = _ARITHMETIC | _COMPOSED
 _COMPOSED_ROUNDINGS = 4
+_FP16_LEAST = 2.0**-24  # the wider types do not underflow on the simulator's data
+
+
+class _Precision(NamedTuple):
+    roundoff: float
+    least: float
+    most: float
 
 
 def _arranged(op: str, arguments: Sequence[Array]) -> list[Array]:
@@ -95,26 +104,30 @@ def _moved(op: str, arguments: list[Array], which: int, error: Array, value: Arr
     return np.where(error < safe, moved, np.inf)
 
 
-def rounding_bound(
-    formula: Node, product: Array, inputs: Mapping[str, Array], roundoff: float, least: float, most: float
+def _with_error(
+    formula: Node, product: Array, inputs: Mapping[str, Array], precision: _Precision
 ) -> tuple[Array, Array]:
-    """The formula's value, and how far from it a result may be if each operation rounds by `roundoff`.
-
-    `least` and `most` are the range of the working type. The bound is infinite where a part of the formula leaves it.
-    """
     if formula.args:
-        values, errors = zip(
-            *(rounding_bound(part, product, inputs, roundoff, least, most) for part in formula.args), strict=True
-        )
+        values, errors = zip(*(_with_error(part, product, inputs, precision) for part in formula.args), strict=True)
         arguments = _arranged(formula.op, values)
         value = _FUNCTIONS[formula.op](*arguments)
         carried = sum(_moved(formula.op, arguments, *each, value) for each in enumerate(_arranged(formula.op, errors)))
         size = np.abs(value)
         if formula.op in _COMPOSED:
             size = _COMPOSED_ROUNDINGS * np.maximum(size, np.maximum(np.abs(arguments[0]), 1))
-        error = carried + roundoff * size
+        error = carried + precision.roundoff * size
     else:
         value = evaluate(formula, product, inputs)
-        error = 2 * roundoff * np.abs(value)  # a product may be rounded before and after its scales
-    error = error + least
-    return value, np.where(np.abs(value) + error <= most, error, np.inf)
+        error = 2 * precision.roundoff * np.abs(value)  # a product may be rounded before and after its scales
+    error = error + precision.least
+    return value, np.where(np.abs(value) + error <= precision.most, error, np.inf)
+
+
+def rounding_bound(formula: Node, product: Array, inputs: Mapping[str, Array], types: Sequence[DType]) -> Array:
+    """How far from the formula's value a result may be, if each operation rounds to the worst of these types.
+
+    The bound is infinite where a part of the formula leaves their range.
+    """
+    least = _FP16_LEAST if DType.FP16 in types else 0.0
+    precision = _Precision(max(map(roundoff, types)), least, min(map(largest, types)))
+    return _with_error(formula, product, inputs, precision)[1]

@@ -30,6 +30,11 @@ def sliced_axis(problem: Problem) -> str | None:
     return problem.group.axis if problem.group and problem.group.axis != "free" else None
 
 
+def square_axis(problem: Problem) -> str | None:
+    """The dimension that equals K, where an operand is symmetric or triangular."""
+    return {"a": "m", "b": "n"}.get(problem.square_operand or "")
+
+
 def halvings(formula: Node) -> int:
     """How many times the formula halves the width of the product."""
     below = max((halvings(argument) for argument in formula.args), default=0)

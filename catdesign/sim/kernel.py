@@ -1,11 +1,13 @@
 """A plan's kernel on given data: its tasks in schedule order, and the way of each result to the output."""
 
 from collections.abc import Callable, Iterator
+from math import prod
 from operator import attrgetter
 
 import numpy as np
 
 from catdesign.core.dtypes import DType
+from catdesign.core.formula import Node
 from catdesign.core.geometry import Tile, round_up
 from catdesign.core.layouts import Layout
 from catdesign.core.text import Text
@@ -19,7 +21,7 @@ from catdesign.sim.memory import Matrix, Overrun, new_matrix
 from catdesign.sim.numbers import Array, rounded
 from catdesign.sim.plan import Plan
 from catdesign.sim.scales import Window
-from catdesign.sim.schedules import Task, scheduler_for
+from catdesign.sim.schedules import Task, scheduler_for, tiles_of
 
 _OUTSIDE = Text(
     "The kernel works on {axis} from {start} to {end}, and the tensors end at {size}.",
@@ -73,7 +75,8 @@ class Kernel:
         if plan.flow.scaling != "store" and not (plan.flow.scaling == "epilogue" and converts and loaded_names(plan)):
             return []
         per_tensor = plan.problem.a.scale and plan.problem.a.scale.per == "tensor"
-        return [name for name in (["a_scale"] if per_tensor else []) + ["b_scale"] if name not in loaded_names(plan)]
+        names = ("a_scale", "b_scale") if per_tensor else ("b_scale",)
+        return [name for name in names if name not in loaded_names(plan)]
 
     def run(self, jobs: list[Job], advance: Callable[[int], None]) -> None:
         """`advance` is told the multiply-adds of each finished task."""
@@ -84,14 +87,18 @@ class Kernel:
                 last = len(jobs) == 1 or (job is jobs[-1] and self.plan.problem.group is not None)
                 scheduler = scheduler_for(self.plan, job.size, self.cores, first_core, last)
                 first_core = (first_core + scheduler.task_count) % scheduler.cores
-                self._run_job(job, scheduler.tasks(), advance)
+                tiles = [tile for task in scheduler.tasks() for tile in tiles_of(task, self.plan.l1)]
+                self._run_job(job, tiles, advance)
         if self.plan.second_pass:
-            for window in (band for job in jobs for band in bands(result_window(job))):
-                between = self._result.matrix(window.number).read(
-                    window.row, 0, window.rows, window.cols >> self._halvings
-                )
-                values = evaluate(self.plan.second_pass, between.astype(float), self.data.inputs_over(window))
-                self._write_output(self.data.out.matrix(window.number), values, window, on_vector_cores=True)
+            for job in jobs:
+                self._second_pass(job, self.plan.second_pass)
+
+    def _second_pass(self, job: Job, formula: Node) -> None:
+        source, target = self._result.matrix(job.number), self.data.out.matrix(job.number)
+        for window in bands(result_window(job)):
+            between = source.read(window.row, 0, window.rows, window.cols >> self._halvings)
+            values = evaluate(formula, between.astype(float), self.data.inputs_over(window))
+            self._write_output(target, values, window, on_vector_cores=True)
 
     def _check_inside(self, origin: Tile, extent: Tile) -> None:
         for axis, start, length, size in zip("MNK", origin, extent, self.size, strict=True):
@@ -118,29 +125,34 @@ class Kernel:
             if task.core != core:
                 core = task.core
                 block.start_core(core)
-            start, end = self._k_range(task)
-            origin = Tile(job.origin.m + task.origin.m, job.origin.n + task.origin.n, job.origin.k + start)
-            extent = task.extent._replace(k=max(end - start, 0))
-            self._check_inside(origin, extent)
-            window = Window(job.number, origin.m, origin.n, extent.m, extent.n)
-            if job.size.k:
-                values = block.run(job.number, origin, extent, plan.bias_input is not None and task.origin.k == 0)
-            else:  # the kernel fills an empty group's output with zeros
-                values = np.zeros(extent[:2])
-            for name in self._store_scales:
-                values = values * scale_over(self.data, name, window, origin.k)
-            if plan.store_relu:
-                values = np.maximum(values, 0)
-            if plan.flow.signals_early and (task is last_tasks[core] if task.partial else self._vector):
+            window, values = self._stored_tile(job, task)
+            is_read_at_once = task is last_tasks[core] if task.partial else self._vector is not None
+            if plan.flow.signals_early and is_read_at_once:
                 # A tile is stored during its core's next task. The epilogue reads at once, the reducer at the end.
                 values, self._early_reads = np.zeros_like(values), [_READ_EARLY]
             if task.partial:
                 sums[window] = sums.get(window, 0) + self._through_workspace(values)
             else:
                 self._finish(job, values, window, plan.dtype_c)
-            advance(extent.m * extent.n * task.extent.k)
+            advance(prod(task.extent))
         for window, total in sums.items():
             self._finish(job, total, window, None)
+
+    def _stored_tile(self, job: Job, task: Task) -> tuple[Window, Array]:
+        """A task's place in the result, and its values as they leave L0C."""
+        start, end = self._k_range(task)
+        origin = Tile(job.origin.m + task.origin.m, job.origin.n + task.origin.n, job.origin.k + start)
+        extent = task.extent._replace(k=max(end - start, 0))
+        self._check_inside(origin, extent)
+        window = Window(job.number, origin.m, origin.n, extent.m, extent.n)
+        if job.size.k:
+            with_bias = self.plan.bias_input is not None and task.origin.k == 0
+            values = self._block.run(job.number, origin, extent, with_bias)
+        else:  # the kernel fills an empty group's output with zeros
+            values = np.zeros(extent[:2])
+        for name in self._store_scales:
+            values = values * scale_over(self.data, name, window, origin.k)
+        return window, np.maximum(values, 0) if self.plan.store_relu else values
 
     def _through_workspace(self, values: Array) -> Array:
         """A partial sum as the reducer finds it. The reducer reads the accumulator's type, whatever was stored."""

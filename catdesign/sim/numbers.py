@@ -39,6 +39,10 @@ def is_whole(dtype: DType) -> bool:
     return dtype.is_integer and dtype is not DType.UINT64
 
 
+def _is_signed(dtype: DType) -> bool:
+    return not dtype.label.startswith("uint")
+
+
 @cache
 def _values_by_code(dtype: DType) -> Array:
     fraction_bits, least_exponent, finite_codes = _MINIFLOATS[dtype]
@@ -53,7 +57,7 @@ def largest(dtype: DType) -> float:
     if dtype in _MINIFLOATS:
         return float(np.nanmax(_values_by_code(dtype)))
     if is_whole(dtype):
-        return 2.0 ** (dtype.bits - (not dtype.label.startswith("u"))) - 1
+        return 2.0 ** (dtype.bits - _is_signed(dtype)) - 1
     return float(np.finfo(_NATIVE_FLOATS.get(dtype, np.float32)).max)
 
 
@@ -82,7 +86,7 @@ def encode(values: Array, dtype: DType) -> Array:
         return _encode_minifloat(values, dtype)
     if is_whole(dtype):
         top = largest(dtype)
-        whole = np.clip(np.rint(np.nan_to_num(values), dtype=float), 0 if "u" in dtype.label else -top - 1, top)
+        whole = np.clip(np.rint(np.nan_to_num(values), dtype=float), -top - 1 if _is_signed(dtype) else 0, top)
         codes: Array = whole.astype(np.int64).astype(code_type(dtype))
         return codes & 15 if dtype is DType.INT4 else codes
     bits = np.asarray(values, np.float32).view(np.uint32)
@@ -114,6 +118,11 @@ def decode(codes: Array, dtype: DType) -> Array:
 def rounded(values: Array, dtype: DType) -> Array:
     """The nearest values of a type, in float64."""
     return decode(encode(values, dtype), dtype).astype(np.float64)
+
+
+def significant(value: float, digits: int) -> str:
+    """Rounded to so many digits, with no exponent where `g` would need none for the result."""
+    return f"{float(f'{value:.{digits}g}'):g}"
 
 
 def exact_noise(random: "np.random.Generator", shape: tuple[int, ...]) -> Array:

@@ -47,6 +47,7 @@ class Dataflow(NamedTuple):
     group_list: Literal["cumsum", "counts"] | None = None  # how the kernel reads it; None for the problem's own way
     dense_groups: bool = False  # each group's operands are taken to start rows x columns elements after the last
     shape_lists: bool = False  # every core first copies the groups' shapes and layouts to arrays on its stack
+    task_edge: int = 1  # a task is this many L1 tiles along M, and as many along N
 
 
 class Plan(NamedTuple):

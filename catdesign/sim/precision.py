@@ -8,7 +8,7 @@ from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Span
 from catdesign.core.text import Text
 from catdesign.sim.formulas import evaluate
-from catdesign.sim.numbers import largest
+from catdesign.sim.numbers import largest, significant
 from catdesign.sim.plan import Plan
 
 _FP16_RISK = Text(
@@ -44,5 +44,6 @@ def overflow_risk(plan: Plan, executed_k: int) -> list[Text]:
     holder = _INTERMEDIATE if DType.FP16 in working_types(plan) else _OUTPUT if _output_can_overflow(plan) else None
     k = plan.problem.dims.get("k", Span()).high or executed_k
     mean = largest(DType.FP16) / k
-    figures = {"mean": f"{float(f'{mean:.2g}'):g}", "operand": f"{float(f'{sqrt(mean):.2g}'):g}"}
-    return [_FP16_RISK.fill(holder=holder, k=k, **figures)] if holder else []
+    if holder is None:
+        return []
+    return [_FP16_RISK.fill(holder=holder, k=k, mean=significant(mean, 2), operand=significant(sqrt(mean), 2))]

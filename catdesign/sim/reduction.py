@@ -5,7 +5,7 @@ from math import gcd, lcm
 from catdesign.core.geometry import Tile, ceil_div, round_up
 from catdesign.core.problem import Shape
 from catdesign.sim.data import SPARSE_RUN
-from catdesign.sim.jobs import GROUP_WEIGHTS, halvings, size_of, sliced_axis
+from catdesign.sim.jobs import GROUP_WEIGHTS, halvings, size_of, sliced_axis, square_axis
 from catdesign.sim.layouts import CONV_AXES, PADDING_LAYOUTS, geometry
 from catdesign.sim.plan import Plan
 from catdesign.sim.scales import ALL, patch_of
@@ -44,8 +44,10 @@ def _whole_tiles(plan: Plan, size: Tile) -> Tile:
         if plan.cube_a.bytes_of(tile.m * size.k) > room:
             k = max(k, ceil_div(room, plan.cube_a.bytes_of(tile.m * tile.k)))
     # Stream-K needs a last round of two tiles, and the vector engine has two cores at least.
-    more = flow.schedule == "streamk" or flow.engine == "vector"
-    return Tile(1 + (more and size.m > tile.m), 1 + (more and size.m <= tile.m), k)
+    rows = columns = flow.task_edge
+    if flow.schedule == "streamk" or flow.engine == "vector":
+        rows, columns = (rows + 1, columns) if size.m > tile.m else (rows, columns + 1)
+    return Tile(rows, columns, k)
 
 
 def _small_size(plan: Plan, size: Tile) -> Tile:
@@ -56,7 +58,7 @@ def _small_size(plan: Plan, size: Tile) -> Tile:
         if axis == sliced_axis(plan.problem):  # the first group alone is that long
             wanted = ceil_div(wanted * sum(GROUP_WEIGHTS[:_GROUPS]), GROUP_WEIGHTS[0])
         small[axis] = min(length, round_up(wanted, gcd(alignments[axis], length)))
-    if square := {"a": "m", "b": "n"}.get(plan.problem.square_operand or ""):
+    if square := square_axis(plan.problem):
         small[square] = small["k"] = min(max(small[square], small["k"]), getattr(size, square), size.k)
     return Tile(**small)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catdesign.core.design import Load
 from catdesign.core.dtypes import DType
-from catdesign.core.geometry import MAX_DIMENSION, Swizzle, Tile, ceil_div
+from catdesign.core.geometry import MAX_DIMENSION, Swizzle, Tile, ceil_div, round_up
 from catdesign.core.problem import Shape
 from catdesign.sim.plan import Plan, Schedule
 
@@ -200,7 +200,18 @@ def scheduler_for(plan: Plan, size: Tile, cores: int, first_core: int = 0, last:
     """`cores` counts cube cores. `last` is false for all but the final product of a batch or a list of groups."""
     flow, split_tail = plan.flow, last and splits_aswt_tail(plan)
     launched = cores * VECTOR_CORES if flow.engine == "vector" else cores
-    return Scheduler(flow.schedule, size, plan.l1, plan.swizzle, launched, plan.splitk, first_core, split_tail)
+    task = plan.l1._replace(m=plan.l1.m * flow.task_edge, n=plan.l1.n * flow.task_edge)
+    return Scheduler(flow.schedule, size, task, plan.swizzle, launched, plan.splitk, first_core, split_tail)
+
+
+def tiles_of(task: Task, l1: Tile) -> Iterator[Task]:
+    """A task's L1 tiles. Most tasks are one."""
+    origin, extent = task.origin, task.extent
+    for top, left in product(range(0, extent.m, l1.m), range(0, extent.n, l1.n)):
+        yield task._replace(
+            origin=origin._replace(m=origin.m + top, n=origin.n + left),
+            extent=extent._replace(m=min(l1.m, extent.m - top), n=min(l1.n, extent.n - left)),
+        )
 
 
 def product_count(plan: Plan, shape: Shape) -> int:
@@ -231,13 +242,17 @@ def load(plan: Plan, shape: Shape, cores: int) -> Load:
     if first.schedule == "single_core_splitk":
         busy, most = min(tiles, first.cores), ceil_div(tiles, first.cores) * first.grid.k
     area = sum(size.m * size.n * times for size, times in products)
-    rows, cols = min(first.grid.m, CORNER), min(first.grid.n, CORNER)
+    (m1, n1, _), edge = plan.l1, plan.flow.task_edge
+    tiled_area = sum(round_up(size.m, m1) * round_up(size.n, n1) * times for size, times in products)
+    rows, cols = min(ceil_div(first.size.m, m1), CORNER), min(ceil_div(first.size.n, n1), CORNER)
     return Load(
         shape=shape,
         cores=first.cores,
         tasks=tasks,
         most_per_core=1 if first.schedule == "one_round" else most,
         idle_cores=first.cores - busy,
-        tail_waste=1 - area / (tiles * plan.l1.m * plan.l1.n),
-        core_of_tile=tuple(tuple(first.core_of(row, col) for col in range(cols)) for row in range(rows)),
+        tail_waste=1 - area / tiled_area,
+        core_of_tile=tuple(
+            tuple(first.core_of(row // edge, col // edge) for col in range(cols)) for row in range(rows)
+        ),
     )

@@ -216,8 +216,11 @@ kernels:
     kernel_steps:
       - *list_type
       - *rows_left
-      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256. The figures for load and time are those of the declared tile.
-        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256；负载和耗时均按声明的切块计算。
+      - - The kernel picks each group's L1 tile itself, from 128, 192 or 240 x 256 and 256 x 128 or 192, all with K = 256. The declared tile sizes UB, so it must stay 240 x 256.
+        - Kernel 为每组自行选择 L1 切块：128、192、240 x 256 或 256 x 128、192，K 均为 256。声明的切块决定 UB 的大小，必须保持 240 x 256。
+    unchecked:
+      - - The tiles that the kernel picks for each group. The simulated run, the load and the time are those of the declared tile.
+        - Kernel 为各组自行选择的切块：模拟执行、负载和耗时均按声明的切块计算。
     requires:
       - *packed
       - *whole_fractals

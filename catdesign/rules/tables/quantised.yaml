@@ -237,7 +237,7 @@ kernels:
   FP8Matmul:
     call: sliced_prologue
     schedulers: *identity
-    flow: {scaling: prologue, casts_output: true}
+    flow: {scaling: prologue, casts_output: true, task_edge: 2}
     cube_dtypes: [fp16, fp16]
     accumulates_in_workspace: true
     workspace: (2 * 2 * 1024 * (256 + 512) + 4 * 256 * 512) * cores
@@ -270,8 +270,8 @@ kernels:
       - - Give each prologue its operand's scale (1 without one) and a zero point of 0. `Arguments` has one `scalar` for both, so build `Params` directly.
         - 给两个 Prologue 分别传入各自输入的 scale（没有时为 1），零点为 0。`Arguments` 中两者共用一个 `scalar`，因此请直接构造 `Params`。
     kernel_steps:
-      - - Set `mScalar` and `nScalar` to 2 and `splitkLength` to 1024. A task is then 2 x 2 tiles, so there are fewer tasks than the load figures count.
-        - 把 `mScalar`、`nScalar` 设为 2，`splitkLength` 设为 1024。每个任务为 2 x 2 个基本块，因此实际任务数少于负载统计中的数量。
+      - - Set `mScalar` and `nScalar` to 2 and `splitkLength` to 1024. A task is then 2 x 2 tiles.
+        - 把 `mScalar`、`nScalar` 设为 2，`splitkLength` 设为 1024。每个任务为 2 x 2 个基本块。
       - - Cut `ptrWA`, `ptrWB` and `ptrWC` from the workspace, with 1 MiB, 2 MiB and 512 KiB for each core.
         - 从 Workspace 依次切出 `ptrWA`、`ptrWB`、`ptrWC`，每核分别占 1 MiB、2 MiB 和 512 KiB。
       - - The vector cores widen each slice of K into the workspace, the cube sums the slices there in fp32, and the vector cores cast the sums to fp16.
@@ -400,7 +400,7 @@ kernels:
     block: BlockMmadTla
     schedulers: *identity
     epilogues: [EpilogueAscend950PerBlockQuantTla]
-    flow: {handover: ub}
+    flow: {handover: ub, task_edge: 2}  # a core takes a whole matrix, which is at most two tiles
     demands:
       - code: quant-format
         answers: [a.dtype, b.dtype, a.layout, b.layout, b.batch_stride, out.scale.per, out.scale.dtype]
@@ -430,3 +430,6 @@ kernels:
     kernel_steps:
       - - A cube core takes whole matrices and stores each into the UB of its first vector core, which quantises it. The scales are written after the last matrix.
         - 每个 AIC 处理完整的矩阵并写入第一个 AIV 的 UB，由其完成量化；各 scale 在最后一个矩阵之后统一写出。
+    unchecked:
+      - - The output's scale when M is 256. The simulator takes one for each 128 rows, and the kernel one for all 256.
+        - M 为 256 时输出的 scale：模拟器每 128 行取一个，而 Kernel 对全部 256 行取一个。

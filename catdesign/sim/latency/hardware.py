@@ -5,6 +5,7 @@ from typing import NamedTuple
 from catdesign.core.chips import Chip
 from catdesign.core.dtypes import DType
 from catdesign.sim.latency.points import Values
+from catdesign.sim.plan import Plan
 
 FRACTAL_ROWS = 16
 FRACTAL_ROW_BYTES = 32
@@ -28,6 +29,11 @@ HARDWARE = {
 
 def hardware_of(chip: Chip) -> Hardware:
     return HARDWARE[chip.family.arch]
+
+
+def widest_operand(plan: Plan) -> DType:
+    """It sets the cube's rate."""
+    return max(plan.cube_a, plan.cube_b, key=lambda dtype: dtype.bits)
 
 
 def macs_per_us(chip: Chip, dtype: DType) -> float:

@@ -35,6 +35,13 @@ class Stream(NamedTuple):
     loads: Values  # the share of the tasks that load it
 
 
+class _Reuse(NamedTuple):
+    """Of one operand's tiles in L2."""
+
+    misses: Values  # the share of the reads that go to HBM
+    sharers: Values  # the cores that read a tile in the same round
+
+
 class _Runs(NamedTuple):
     """The contiguous pieces in which a tile is read."""
 
@@ -67,9 +74,9 @@ def copies_of(operand: Operand, p: Points) -> Values:
     return 1.0 if operand.batch_stride == 0 else p.batch
 
 
-def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> tuple[Stream, Stream]:
-    problem, chip = plan.problem, plan.problem.target.chip
-    a_size, b_size = stored_bytes(plan, problem.a), stored_bytes(plan, problem.b)
+def _reuse(plan: Plan, grid: Grid, a_strip: Values, b_strip: Values) -> tuple[_Reuse, _Reuse]:
+    """For A and B. A strip is the bytes of one tile's operand over all of K."""
+    chip = plan.problem.target.chip
     # The tiles of one round form a patch, whose cores share its rows of A and its columns of B.
     at_once = np.minimum(grid.rows * grid.columns, chip.cube_cores)
     across = np.where(grid.by_columns, grid.columns, grid.rows)
@@ -79,7 +86,6 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
     band = np.maximum(np.minimum(grid.band, across), width)
 
     # One operand is held while a band sweeps over the other.
-    a_strip, b_strip = grid.m * p.k * a_size, grid.n * p.k * b_size
     held_strip = np.where(grid.by_columns, b_strip, a_strip)
     swept_strip = a_strip + b_strip - held_strip
     held = band * held_strip
@@ -91,17 +97,23 @@ def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> 
     a_misses = np.where(grid.by_columns, swept_misses, held_misses)
     b_misses = held_misses + swept_misses - a_misses
     a_sharers = np.where(grid.by_columns, width, length)
-    b_sharers = at_once / a_sharers
+    return _Reuse(a_misses, a_sharers), _Reuse(b_misses, at_once / a_sharers)
 
+
+def streams(plan: Plan, p: Points, grid: Grid, rounds: Values, c: Constants) -> tuple[Stream, Stream]:
+    problem, chip = plan.problem, plan.problem.target.chip
+    a_size, b_size = stored_bytes(plan, problem.a), stored_bytes(plan, problem.b)
+    a_strip, b_strip = grid.m * p.k * a_size, grid.n * p.k * b_size
+    a_reuse, b_reuse = _reuse(plan, grid, a_strip, b_strip)
     a_loads, b_loads = _loading_shares(plan, p, grid, rounds)
     k1 = p.k if plan.flow.single_k_step else np.minimum(p.k, p.k1)
     in_step = c.shared_miss / (1 + rounds * (a_strip + b_strip) / (c.lockstep_mb * 1e6))
     # With a single K step there is nothing to stagger.
     shared_miss = in_step * np.where(p.k > k1, c.shuffled_miss, 1) if plan.flow.shuffle_k else in_step
     result = []
-    for name, operand, cube_type, size, outer, tile, misses, sharers, loads in (
-        ("a", problem.a, plan.cube_a, a_size, p.m, grid.m, a_misses, a_sharers, a_loads),
-        ("b", problem.b, plan.cube_b, b_size, p.n, grid.n, b_misses, b_sharers, b_loads),
+    for name, operand, cube_type, size, outer, tile, (misses, sharers), loads in (
+        ("a", problem.a, plan.cube_a, a_size, p.m, grid.m, a_reuse, a_loads),
+        ("b", problem.b, plan.cube_b, b_size, p.n, grid.n, b_reuse, b_loads),
     ):
         if operand.batch_stride == 0:
             misses = misses * np.maximum(overflow(chip, outer * p.k * size), 1 / p.batch)

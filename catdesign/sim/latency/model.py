@@ -75,7 +75,7 @@ def roofline_parts(plan: Plan, p: Points) -> tuple[Values, Values]:
     """The times of the multiplications at the peak rate, and of each tensor crossing HBM once."""
     problem, chip = plan.problem, plan.problem.target.chip
     outputs = p.m * p.n * p.batch
-    rate = hw.macs_per_us(chip, max(plan.cube_a, plan.cube_b, key=lambda dtype: dtype.bits)) * chip.cube_cores
+    rate = hw.macs_per_us(chip, hw.widest_operand(plan)) * chip.cube_cores
     element_bits = problem.out.dtype.bits + sum(extra.dtype.bits for extra in problem.inputs if extra.shape == "MN")
     if "swiglu" in (node.op for node in problem.formula.walk()):
         element_bits -= problem.out.dtype.bits // 2

@@ -11,20 +11,15 @@ from catdesign.sim.latency.hardware import us_per_byte
 from catdesign.sim.latency.memory import Stream, misalignment
 from catdesign.sim.latency.points import Points, Values, pieces
 from catdesign.sim.latency.rounds import Rounds
-from catdesign.sim.latency.vector import (
-    Stage,
-    cast_cycles,
-    epilogue_stage,
-    pair_us,
-)
+from catdesign.sim.latency.vector import Stage, cast_cycles, epilogue_stage, pair_us
 from catdesign.sim.plan import Plan
+from catdesign.sim.scales import USUAL_GROUP
 
 # Of the dense product's multiplications, the share that these kinds need.
 NEEDED_MACS = {"sparse": 0.5, "trmm": 0.5}
 # A prologue casts, shifts and scales each element; a K group's product is cast, scaled twice and added.
 _PROLOGUE_OPERATIONS = 1.5
 _K_GROUP_OPERATIONS = 4
-_USUAL_K_GROUP = 128
 
 
 class Task(NamedTuple):
@@ -121,7 +116,7 @@ def _smooth_max(first: Values, second: Values) -> Values:
 def _inner_pipes(plan: Plan, p: Points, r: Rounds, steps: Values) -> tuple[Values, Values, Values]:
     """One task's time on the cube and on MTE1, and its number of L0 steps."""
     chip = plan.problem.target.chip
-    widest = max(plan.cube_a, plan.cube_b, key=lambda dtype: dtype.bits)
+    widest = hw.widest_operand(plan)
     k_unit = hw.FRACTAL_ROW_BYTES * 8 // widest.bits
     m, n = pieces(r.m, hw.FRACTAL_ROWS) * hw.FRACTAL_ROWS, pieces(r.n, hw.FRACTAL_ROWS) * hw.FRACTAL_ROWS
     k = pieces(r.k, k_unit) * k_unit
@@ -145,7 +140,7 @@ def _k_group(plan: Plan) -> int | None:
     if plan.flow.scaling != "k_step":
         return None
     scales = (plan.problem.a.scale, plan.problem.b.scale)
-    return min((scale.size for scale in scales if scale and scale.size), default=_USUAL_K_GROUP)
+    return min((scale.size for scale in scales if scale and scale.size), default=USUAL_GROUP)
 
 
 def _vector_beside_cube(

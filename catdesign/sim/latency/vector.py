@@ -1,5 +1,6 @@
 """Work on the vector cores: beside the cube for each tile, and in passes of their own."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def epilogue_stage(plan: Plan) -> Stage | None:
         names = set(problem.formula.input_names)
         scales = sum(operand.scale is not None for operand in (problem.a, problem.b))
         cycles = _formula_additions(problem.formula) + scales + 2  # a cast on the way in and on the way out
-    inputs = sum(extra.dtype.bits / 8 for extra in problem.inputs if extra.shape == "MN" and extra.name in names)
+    inputs = _matrix_input_bytes(plan, names)
     accumulator = 0 if plan.flow.handover == "ub" else plan.dtype_c.bits / 8
     return Stage(cycles * _ADD_CYCLES, accumulator + inputs, inputs, output_bytes(plan))
 
@@ -55,10 +56,13 @@ def epilogue_stage(plan: Plan) -> Stage | None:
 def second_pass_stage(plan: Plan) -> Stage | None:
     if plan.second_pass is None:
         return None
-    problem, names = plan.problem, plan.second_pass.input_names
-    inputs = sum(extra.dtype.bits / 8 for extra in problem.inputs if extra.shape == "MN" and extra.name in names)
+    inputs = _matrix_input_bytes(plan, plan.second_pass.input_names)
     cycles = (_formula_additions(plan.second_pass) + 2) * _ADD_CYCLES
-    return Stage(cycles, output_bytes(plan) + inputs, inputs, problem.out.dtype.bits / 8)
+    return Stage(cycles, output_bytes(plan) + inputs, inputs, plan.problem.out.dtype.bits / 8)
+
+
+def _matrix_input_bytes(plan: Plan, names: Container[object]) -> float:
+    return sum(extra.dtype.bits / 8 for extra in plan.problem.inputs if extra.shape == "MN" and extra.name in names)
 
 
 def output_bytes(plan: Plan) -> float:
