@@ -191,8 +191,15 @@ def test_what_the_rules_refuse_goes_wrong_in_the_simulator(sizes, how):
 
 
 @pytest.mark.parametrize(
-    ("settings", "used"), [("soc=910B3", 196608), ("soc=Ascend950 attention.page=256", 7 * 32768 + 1792 + 8192)]
+    ("settings", "used"),
+    [
+        (f"{ATTENTION} attention.mask=causal", 196608),
+        (f"{ATTENTION} attention.mask=causal soc=Ascend950 attention.page=256", 7 * 32768 + 1792 + 8192),
+        (MLA, 176 << 10),
+        (f"{MLA} attention.heads=128 shape.batch=10", (160 << 10) + 4608 + 6912),
+        (f"{MLA} attention.heads=128 shape.batch=11", 176 << 10),
+    ],
 )
-def test_ub_is_counted_up_to_the_end_of_the_mask(settings, used):
-    budgets = designed(ATTENTION, settings, "attention.mask=causal").branches[0].budgets
+def test_ub_is_counted_up_to_the_end_of_the_last_buffer(settings, used):
+    budgets = designed(settings).branches[0].budgets
     assert [budget.used for budget in budgets if budget.buffer == "UB"] == [used]

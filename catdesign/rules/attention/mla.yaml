@@ -65,9 +65,6 @@ shared:
   tail_rule: &tail_rule
     - "`GetKVSplitParamSpec` tests the tokens modulo 20, and the choice of kernel modulo the core count. Leave tail tasks only under a key of `MLAKernelTp1Spec`: `AMLAKernelTp1Spec` never runs them, so with other than 20 cores the example can leave tokens uncomputed."
     - "`GetKVSplitParamSpec` 按 Token 数对 20 取模，而 Kernel 的选择按核数取模。只有 `MLAKernelTp1Spec` 的分支才可留下尾部任务：`AMLAKernelTp1Spec` 不执行它们，因此核数不是 20 时样例可能漏算 Token。"
-  ub: &ub
-    - UB use. The epilogue headers place their buffers at fixed offsets, which the request cannot change.
-    - UB 用量：Epilogue 头文件使用固定偏移，不随需求变化。
 
 kernels:
   - &general
@@ -120,6 +117,9 @@ kernels:
       L0A: &half_tiles [2 * 128 * 128 * 2]
       L0B: *half_tiles
       L0C: &sums [2 * 128 * 128 * 4]
+      # At the epilogues' fixed offsets: S and P, P V, the rows' statistics, O, and the row maxima's scratch for 64 rows.
+      # The merge comes after them, and takes 144512 bytes from offset 0.
+      UB: [4 * 16384, 2 * 16384, 2 * 16384, 2 * 16384, 64 * 64 * 4]
     workspace: 1572864 * cores + 2052 * heads * tokens * kv_splits
     workspace_source: "{here}/mla.cpp:240"
     workspace_note:
@@ -145,7 +145,6 @@ kernels:
       - - "A task is up to 128 rows: one sequence's tokens times heads. For every page: the cube stores S, the vector cores turn it into P, the cube stores P V from the page still in L1, and the vector cores rescale O."
         - 一个任务最多 128 行，由一个序列的 Token 乘以 Head 组成。每页为一步：AIC 写出 S，AIV 计算 P，AIC 用仍在 L1 中的该页计算 P V，AIV 修正 O。
       - *merge
-    unchecked: [*ub]
     swaps:
       - - Kernel
         - [The example's other two kernels., 样例中的另外两个 Kernel。]
@@ -173,11 +172,13 @@ kernels:
       - [BlockEpilogue (rescale), EpilogueAtlasA2MLATP1RescaleO, *rescale]
       - *rest
     rules: [*rules, *full]
-    budgets:
+    budgets: &tp1_budgets
       L1: [1 * 128 * 576 * 2, 2 * 128 * 320 * 2, 2 * 128 * 128 * 2, 2 * 128 * 128 * 2]  # Q, K, V, P
       L0A: *half_tiles
       L0B: *half_tiles
       L0C: *sums
+      # S and P, P V, O, the rows' statistics, and two levels of partial maxima or sums for 24 rows
+      UB: [6 * 16384, 2 * 16384, 2 * 16384, 9 * 512, 24 * 64 * 4, 24 * 8 * 4]
     fields:
       uint32_t: "head[400] tasks[17*tokens]"
     sources:
@@ -208,6 +209,10 @@ kernels:
       - [BlockEpilogue (rescale), EpilogueAtlasA2AMLATP1RescaleO, [Divides and stores O after the last block., 最后一块完成后对 O 做除法并写出。]]
       - [BlockEpilogue (merge), "EpilogueAtlasA2MLAFDRescaleO<6144>", [A template argument that this kernel does not call., 该 Kernel 需要此模板参数，但不会调用。]]
       - [BlockScheduler, void, [Host tiling orders the tasks; the kernel deals them to the cores., 任务由 Host Tiling 排序，Kernel 自行分核，不使用调度器。]]
+    budgets:
+      <<: *tp1_budgets
+      # S and P, the exponents' increments, the rows' statistics, O, and the magnitudes of 8 rows of O
+      UB: [4 * 16384, 2 * 16384, 2 * 16384, 2 * 16384, 8 * 512 * 4]
     workspace: 1572864 * cores + 2052 * heads * tokens
     workspace_note:
       - "As the example allocates: for each core, 65536 elements twice for S (fp32), P (2 bytes) and O (fp32), and once for the update of O (fp32). Then 512 + 1 floats for each row."
@@ -218,6 +223,5 @@ kernels:
     host_steps: [*order]
     kernel_steps: [*token_task]
     unchecked:
-      - *ub
       - - The rounding of the exponent arithmetic in `AMLAKernelTp1Spec`. The simulator runs the plain online softmax.
         - "`AMLAKernelTp1Spec` 中指数位运算带来的舍入：模拟器执行的是普通的 Online Softmax。"
