@@ -81,11 +81,13 @@ def sim(
     progress = sim_report.Progress()
     wanted = Wanted(execute, read_profile(calibration) if calibration else None, progress.tasks)
     if rows is None:
+        from catdesign.cli.sim_details import print_case
+
         result = judge_case(options, catalog, wanted)
         progress.clear()
         if result.status == 2:
             raise InputError(result.findings[-1].message.en)
-        sim_report.print_case(result, output_format)
+        print_case(result, output_format)
         raise typer.Exit(result.status)
 
     def results() -> Iterator[tuple["Row", CaseResult]]:

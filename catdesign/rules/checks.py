@@ -182,7 +182,7 @@ def _runnable(missing: frozenset[str]) -> tuple[list[Check], tuple[str, ...], di
         elif hazard.checks:
             least = min((needs & missing for needs, _ in hazard.checks), key=len)
             skipped[code] = tuple(sorted(least))
-    return checks, tuple(checked), skipped
+    return list(dict.fromkeys(checks)), tuple(checked), skipped  # a check may serve several codes
 
 
 def run_checks(subject: Subject) -> Report:

@@ -9,7 +9,7 @@ from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem
 from catdesign.rules.fusion.implied import implied
 from catdesign.rules.quantities import largest_sizes, tile_values
-from catdesign.rules.recipes import Kernel, expression, recipes_of, tables
+from catdesign.rules.recipes import Kernel, Policy, expression, kernel_facts, policy_facts, recipes_of
 
 if TYPE_CHECKING:
     from catdesign.catalog.catalog import Catalog
@@ -52,29 +52,21 @@ def _vector_operand(problem: Problem, kernel: Kernel | None) -> Literal["a", "b"
     return "a" if problem.b.layout is not Layout.VECTOR and problem.dims.get("m") == fixed(1) else "b"
 
 
-def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
-    kernel = tables().kernels.get(choice.kernel or "")
-    policy = tables().policies.get(choice.policy.name if choice.policy else "")
-    choice = implied(problem, choice, catalog)
+def _implied_block(kernel: Kernel | None, policy: Policy | None) -> str | None:
     # The policy decides first: under a kernel that it does not fit, the fault is the pairing, not the block.
     if kernel and (policy is None or kernel.call in policy.calls):
-        choice = choice._replace(block=choice.block or kernel.block_for(policy))
-    elif policy:
-        choice = choice._replace(block=choice.block or policy.block)
-    # A copy is mostly named without the options that its kernel depends on.
+        return kernel.block_for(policy)
+    return policy.block if policy else None
+
+
+def _copy_with_options(choice: Choice) -> str | None:
+    """A copy is mostly named without the options that its kernel depends on."""
     copies = (recipe.tile_copy or "" for recipe in recipes_of(choice.kernel))
-    choice = choice._replace(
-        tile_copy=next((c for c in copies if c.startswith(f"{choice.tile_copy}<")), choice.tile_copy)
-    )
-    choice = choice._replace(vector_operand=choice.vector_operand or _vector_operand(problem, kernel))
-    if choice.vector_operand == "a":  # a document's GemvShape is read as if B were the vector
-        l1, l0 = (Tile(1, tile.m, tile.k) if tile and tile.n == 1 else tile for tile in (choice.l1, choice.l0))
-        choice = choice._replace(l1=l1, l0=l0)
-    if choice.dtype_c is None:
-        widened = kernel and kernel.accumulates_in_workspace
-        choice = choice._replace(dtype_c=problem.a.dtype.accumulator if widened else problem.out.dtype)
-    if kernel is None or not {"m", "n", "k"} <= problem.dims.keys():
-        return choice
+    return next((copy for copy in copies if copy.startswith(f"{choice.tile_copy}<")), choice.tile_copy)
+
+
+def _with_run_time_defaults(problem: Problem, choice: Choice, kernel: Kernel) -> Choice:
+    """The split, the padding and the swizzle that the kernel's example would take for this shape."""
     sizes = {name: span.low for name, span in problem.dims.items()} | largest_sizes(problem)
     if kernel.split and choice.splitk is None and choice.l1 and all(span.is_fixed for span in problem.dims.values()):
         values = sizes | tile_values(choice.l1, choice.l1) | {"cores": problem.target.chip.cube_cores}
@@ -83,4 +75,22 @@ def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
         choice = choice._replace(padded=nd_operands(problem) if kernel.always_pads else slow_operands(problem, kernel))
     if kernel.schedulers and choice.swizzle is None:
         choice = choice._replace(swizzle=usual_swizzle(sizes["m"], sizes["n"]))
+    return choice
+
+
+def complete(problem: Problem, choice: Choice, catalog: "Catalog") -> Choice:
+    kernel, policy = kernel_facts(choice.kernel), policy_facts(choice.policy)
+    choice = implied(problem, choice, catalog)
+    usual_c = problem.a.dtype.accumulator if kernel and kernel.accumulates_in_workspace else problem.out.dtype
+    choice = choice._replace(
+        block=choice.block or _implied_block(kernel, policy),
+        tile_copy=_copy_with_options(choice),
+        vector_operand=choice.vector_operand or _vector_operand(problem, kernel),
+        dtype_c=choice.dtype_c or usual_c,
+    )
+    if choice.vector_operand == "a":  # a document's GemvShape is read as if B were the vector
+        l1, l0 = (Tile(1, tile.m, tile.k) if tile and tile.n == 1 else tile for tile in (choice.l1, choice.l0))
+        choice = choice._replace(l1=l1, l0=l0)
+    if kernel and {"m", "n", "k"} <= problem.dims.keys():
+        return _with_run_time_defaults(problem, choice, kernel)
     return choice

@@ -43,6 +43,7 @@ _FOUR_BITS = Text(
     "The shape counts 4-bit values. Two share a byte, the first in the low half, and each row starts on a new byte.",
     "Shape 按 4 位元素计。每字节存两个，前一个在低 4 位；每行从新的字节开始。",
 )
+_SCALAR = Text("A scalar of the formula, used as {dtype}.", "公式中的标量，按 {dtype} 参与计算。")
 _ROW_STRIDE = Text("Row stride {ld} elements.", "行跨度为 {ld} 个元素。")
 
 
@@ -122,11 +123,12 @@ def _scales(role: str, variants: Sequence[Problem], scaling: Scaling) -> Iterato
         return
     # FixPipe is given the same vector for every group.
     is_shared = group is not None and scaling == "store"
+    slices_k = group is not None and group.axis == "k"
 
     def form(problem: Problem) -> tuple[DType, Layout, str]:
         operand = _operand(problem, role)
         own = operand.scale or scale
-        leading = () if is_shared else ("G",) if group and group.axis == "k" else _leading_axes(problem, role)
+        leading = () if is_shared else ("G",) if slices_k else _leading_axes(problem, role)
         axes = scale_axes(role, own, operand.layout in _TRANSPOSED)
         return own.dtype, Layout.ROW if len(axes) > 1 else Layout.VECTOR, _shape_text((*leading, *axes) or ("1",))
 
@@ -178,12 +180,14 @@ def attributes(variants: Sequence[Problem], scaling: Scaling) -> Iterator[Attrib
     for role in "ab":
         if (scale := _operand(variants[0], role).scale) and is_passed_by_value(scale, scaling):
             yield from scalar_attributes(role, scale)
-    for extra in variants[0].inputs:
+    yield from scalar_inputs(variants[0])
+
+
+def scalar_inputs(problem: Problem) -> Iterator[Attribute]:
+    for extra in problem.inputs:
         if extra.shape == "scalar":
-            described = Text("A scalar of the formula, used as {dtype}.", "公式中的标量，按 {dtype} 参与计算。")
-            yield Attribute(
-                extra.name, "int" if extra.dtype.is_integer else "float", None, described.fill(dtype=extra.dtype)
-            )
+            kind = "int" if extra.dtype.is_integer else "float"
+            yield Attribute(extra.name, kind, None, _SCALAR.fill(dtype=extra.dtype))
 
 
 def dimension_map(variants: Sequence[Problem]) -> Table:

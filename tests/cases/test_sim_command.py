@@ -123,6 +123,10 @@ def test_names_in_any_letter_case(cases):
     assert [entry["compiles"] for entry in result.json] == [True, True]
 
 
+def test_a_label_cannot_steer_the_terminal_or_turn_text_around(cases):
+    assert "(a [2J b)" in cases("id,example\na\x1b[2J\u202eb,0\n").out
+
+
 def test_a_misspelt_column_stops_the_run_and_another_is_named(cases):
     result = cases("example,dtpye_a\n0,bf16\n")
     assert (result.status, "cases.csv:1: unknown column 'dtpye_a' (did you mean dtype_a?)" in result.err) == (2, True)
@@ -147,6 +151,7 @@ def test_an_open_quote_keeps_the_rows_before_it_and_the_json_whole(cases):
         (["--example", "0", "--formula", "a @ b + y"], "use x (M x N), bias"),
         (["--example", "0", "--groups", "4"], "BasicMatmul is not grouped"),
         (["--example", "0", "--compute-length", "64"], "needs an epilogue"),
+        (["--example", "6", "--padded", "?"], "names no operands"),
     ],
 )
 def test_unusable_calls(cli, options, message):

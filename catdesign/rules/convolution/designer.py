@@ -18,6 +18,7 @@ from catdesign.rules.instantiation import template_arguments
 from catdesign.rules.own_tiling import assembly, limits
 from catdesign.rules.own_tiling.choosing import check_extension, contest
 from catdesign.rules.own_tiling.rows import Case
+from catdesign.rules.tensors import scalar_inputs
 from catdesign.sim.convolution import C0, Job, execute
 from catdesign.sim.latency import roofline
 
@@ -39,7 +40,6 @@ _PER_CHANNEL = Text(
     "每个输出通道一个值；按 16 个一组读取，须补齐。",
 )
 _PER_OUTPUT = Text("One value for each output, in the output's format.", "与输出逐元素对应，格式同输出。")
-_SCALAR = Text("A scalar of the formula, used as {dtype}.", "公式中的标量，按 {dtype} 参与计算。")
 _BETWEEN = Text("The convolution's result, which the second pass reads.", "卷积的结果，供第二个 Kernel 读取。")
 _TAILS = Text(
     "Tails: the ranged sizes are one past a whole tile or channel group.", "尾块：可变维度比整块或整通道组多一。"
@@ -68,8 +68,8 @@ def _trial(case: Case, conv: Conv, split: Shares) -> Trial | None:
     if round_up(cin, C0) * (padded + prod(conv.filter) * cout) > _MOST_SIMULATED:
         return None
     job = Job(conv, image, cin, cout, problem.a.dtype, problem.out.dtype, problem.formula, problem.inputs)
-    job = job._replace(bias=split.bias.name if split.bias else None, second_pass=split.second_pass)
-    job = job._replace(store_relu=split.store_relu)
+    bias = split.bias.name if split.bias else None
+    job = job._replace(bias=bias, second_pass=split.second_pass, store_relu=split.store_relu)
     return execute(job, tiles.tiling(case), case.catalog.buffers[case.row.arch])
 
 
@@ -137,13 +137,11 @@ def _branch(case: Case, variant: int, split: Shares, largest: Shape, request: Re
         second_pass=split.second_pass,
         dtype_between=problem.out.dtype if split.second_pass else None,
     )
-    tasks = case.value("tasks", shape)
+    filled = case.value("outputs", shape) / case.value("tasks * task_size", shape)
     made = made._replace(
         choice=choice,
         timing=_timing(case, conv, shape),
-        load=assembly.load(
-            case, shape, tasks, 1 - case.value("outputs", shape) / case.value("tasks * task_size", shape)
-        ),
+        load=assembly.load(case, shape, case.value("tasks", shape), 1 - filled),
         trial=_trial(case, conv, split),
     )
     if split.store_relu:
@@ -185,10 +183,7 @@ def _tensors(cases: Sequence[Case]) -> Iterator[Tensor]:
 def _attributes(case: Case, conv: Conv) -> Iterator[Attribute]:
     for name in ("stride", "pad", "dilation"):
         yield Attribute(name, "list_int", getattr(conv, name), _MEANINGS[name])
-    for extra in case.problem.inputs:
-        if extra.shape == "scalar":
-            kind = "int" if extra.dtype.is_integer else "float"
-            yield Attribute(extra.name, kind, None, _SCALAR.fill(dtype=extra.dtype))
+    yield from scalar_inputs(case.problem)
 
 
 def design(request: Request, catalog: Catalog) -> Design:
@@ -207,6 +202,7 @@ def design(request: Request, catalog: Catalog) -> Design:
         verdicts += result.verdicts(cases, [case])
     whole = assembly.design(request, made, verdicts)
     between = [each.choice.dtype_between for _, each in made if each.choice.second_pass]
+    assumed = [text for dtype in between for text in notes.assumptions(first, None, dtype)]
     sizes = {name: list(getattr(conv, name)) for name in _MEANINGS}
     return whole._replace(
         summary=_SUMMARY.fill(
@@ -220,10 +216,6 @@ def design(request: Request, catalog: Catalog) -> Design:
         tensors=tuple(_tensors([case for case, _ in made])),
         attributes=tuple(_attributes(made[0][0], conv)),
         dimension_map=assembly.fixed_sizes("conv", sizes, _MEANINGS),
-        kernel_steps=(*whole.kernel_steps, *[outline.SECOND_LAUNCH] * bool(between)),
-        assumptions=tuple(
-            dict.fromkeys(
-                (*whole.assumptions, *(t for dtype in between for t in notes.assumptions(first, None, dtype)))
-            )
-        ),
+        kernel_steps=(*whole.kernel_steps, outline.SECOND_LAUNCH) if between else whole.kernel_steps,
+        assumptions=tuple(dict.fromkeys((*whole.assumptions, *assumed))),
     )

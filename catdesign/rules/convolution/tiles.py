@@ -10,7 +10,7 @@ import numpy as np
 
 from catdesign.core.errors import Refusal
 from catdesign.core.expr import Value, variables
-from catdesign.core.findings import Finding
+from catdesign.core.findings import Finding, errors_in
 from catdesign.core.geometry import MAX_DIMENSION, ceil_div
 from catdesign.core.problem import Shape
 from catdesign.core.text import Text
@@ -19,7 +19,7 @@ from catdesign.rules.own_tiling.rows import Case
 from catdesign.sim.convolution import C0, Tiling
 
 # Each choice is tried from its first value, and in two dimensions the first values are the example's.
-_FLAT = {
+_OPTIONS_2D = {
     "l0a": (2, 1),
     "tile_w": (12, 8, 6, 4, 2, 1),
     "tile_h": range(8, 0, -1),
@@ -27,7 +27,7 @@ _FLAT = {
     "map_c1": (8, 4, 2, 1),
     "n0": (96, 80, 64, 48, 32, 16),
 }
-_DEEP_SIDES = (128, 64, 32, 16)
+_SIDES_3D = (128, 64, 32, 16)
 _PARTS = {"parts_n": "batch", "parts_d": "do", "parts_c": "cout1", "parts_hw": "ho * wo"}
 _NO_FIT = Text(
     "No tile fits this filter: even the smallest needs {used} bytes of {buffer}, which has {capacity}.",
@@ -56,13 +56,14 @@ def _best(case: Case, grid: Mapping[str, Value], allowed: Value, merit: Value) -
     return case.with_values(**{name: int(values[index]) for name, values in grid.items()})
 
 
-def _flat(case: Case, shape: Shape) -> Case:
-    grid = _grid(_FLAT)
+def _solved_2d(case: Case, shape: Shape) -> Case:
+    grid = _grid(_OPTIONS_2D)
     grid |= {"l0b": grid["l0a"], "filter_c1": grid["map_c1"]}
     case = case.with_values(l1a=2, l1b=2, k0=C0)
     area, cout = grid["tile_h"] * grid["tile_w"], grid["tile_cout"]
     allowed = _fits(case.with_values(**grid), shape) & (grid["n0"] <= cout)
     allowed &= cout < (case.problem.dims["cout"].high or MAX_DIMENSION) + C0
+    # Two stages in L0 come before any gain in reuse.
     case = _best(case, grid, allowed, 1000 * grid["l0a"] + area * cout / (area + cout))
     # A small filter leaves room for several channel groups in one multiplication.
     taps = case.value("16 * kh * kw")
@@ -70,7 +71,7 @@ def _flat(case: Case, shape: Shape) -> Case:
     return next((option for option in longer if _fits(option, shape)), case)
 
 
-def _parts(case: Case, shape: Shape) -> Case:
+def _with_parts(case: Case, shape: Shape) -> Case:
     """The cut of the output that gives the busiest core least to do."""
     cores, dims = case.value("cores"), case.problem.dims
     sizes = {name: case.value(axis, shape) for name, axis in _PARTS.items()}
@@ -83,29 +84,30 @@ def _parts(case: Case, shape: Shape) -> Case:
 
     grid = _grid({name: counts(name) for name in _PARTS})
     tasks = case.with_values(**grid).value("tasks", shape)
-    batch, depth, groups, plane = (-(-sizes[name] // grid[name]) for name in _PARTS)
-    tiles = -(-groups * C0 // case.values["tile_cout"]) * -(-plane // case.values["tile_m"])
-    steps = -(-tasks // cores) * batch * depth * tiles
+    batch, depth, groups, plane = (ceil_div(sizes[name], grid[name]) for name in _PARTS)
+    tiles = ceil_div(groups * C0, case.values["tile_cout"]) * ceil_div(plane, case.values["tile_m"])
+    steps = ceil_div(tasks, cores) * batch * depth * tiles
+    # The fraction breaks ties in favour of fewer tasks.
     return _best(case, grid, tasks > 0, 1 / (steps + tasks / (tasks.max() + 1)))
 
 
-def _deep(case: Case, shape: Shape) -> Case:
+def _solved_3d(case: Case, shape: Shape) -> Case:
     taps, dims = case.value("kh * kw"), case.problem.dims
     steps = [C0 * count for count in range(min(taps, 64), 0, -1) if taps % count == 0]
-    grid = _grid({"tile_m": _DEEP_SIDES, "tile_cout": _DEEP_SIDES, "k0": steps})
+    grid = _grid({"tile_m": _SIDES_3D, "tile_cout": _SIDES_3D, "k0": steps})
     rows, cout = grid["tile_m"], grid["tile_cout"]
     case = case.with_values(l1_size=limits.capacity(case, "L1"))
     allowed = (cout < dims["cout"].low + C0) & (rows < 2 * max(case.value("ho * wo", shape), C0))
     # Narrow images put more rows under a tile, so both ends of W are tried.
     for h, w in product((shape["h"], dims["h"].high or 1 << 30), (shape["w"], dims["w"].low)):
         allowed &= _fits(case.with_values(**grid), {**shape, "h": h, "w": w})
-    return _parts(_best(case, grid, allowed, rows * cout / (rows + cout)), shape)
+    return _with_parts(_best(case, grid, allowed, rows * cout / (rows + cout)), shape)
 
 
 def solved(case: Case, largest: Shape) -> Case:
     """With its tiles among the values. Raises Refusal if no tile fits."""
-    case = (_flat if case.problem.kind == "conv2d" else _deep)(case, largest)
-    errors = [found for found in limits.findings(case) if found.severity == "error"]
+    case = (_solved_2d if case.problem.kind == "conv2d" else _solved_3d)(case, largest)
+    errors = errors_in(limits.findings(case))
     errors += [
         Finding("conv-fit", "error", _NO_FIT.fill(**budget._asdict()), _SMALLER, evidence(case), "conv.filter")
         for budget in limits.budgets(case, largest)

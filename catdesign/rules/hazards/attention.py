@@ -42,8 +42,6 @@ def within_the_kernels_limits(subject: Subject) -> Iterator[Finding]:
     from catdesign.rules.own_tiling.limits import stated_findings
 
     # An experimental sample for other types shares its kernel's name with example 49.
-    if (
-        len(subject.catalog.find_all(subject.choice.kernel or "", arch=subject.arch)) == 1
-        or subject.problem.a.dtype.bits > 8
-    ):
+    namesakes = subject.catalog.find_all(subject.choice.kernel or "", arch=subject.arch)
+    if len(namesakes) == 1 or subject.problem.a.dtype.bits > 8:
         yield from stated_findings(cases(subject.problem, subject.catalog), subject)

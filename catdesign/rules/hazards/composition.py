@@ -1,6 +1,7 @@
 """Kernel, policy and scheduler are not independent choices."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from catdesign.core.findings import Finding
 from catdesign.core.text import Text
@@ -47,7 +48,9 @@ ARCH_MISMATCH = Hazard(
 )
 
 
-def _an_example_pairs(subject: Subject, field: str, name: str) -> bool:
+def an_example_pairs(
+    subject: Subject, field: Literal["policies", "schedulers", "epilogue_policies"], name: str
+) -> bool:
     """The user's tree outranks our tables, which describe one release."""
     kernel = subject.choice.kernel
     return any(e.kernels == (kernel,) and name in getattr(e, field) for e in subject.catalog.examples_using(kernel))
@@ -58,16 +61,11 @@ def block_fits_kernel(subject: Subject) -> Iterator[Finding]:
     kernel, policy = subject.kernel, subject.policy
     if not kernel or not policy or subject.choice.custom_kernel or kernel.call in policy.calls:
         return
-    if _an_example_pairs(subject, "policies", policy.name):
+    if an_example_pairs(subject, "policies", policy.name):
         return
-    names = {
-        "kernel": kernel.name,
-        "policy": policy.name,
-        "policies": ", ".join(
-            p.name for p in tables().policies.values() if kernel.call in p.calls and not p.asynchronous
-        )
-        or ", ".join(p.name for p in tables().policies.values() if kernel.call in p.calls),
-    }
+    fitting = [other for other in tables().policies.values() if kernel.call in other.calls]
+    suggested = [other for other in fitting if not other.asynchronous] or fitting
+    names = {"kernel": kernel.name, "policy": policy.name, "policies": ", ".join(other.name for other in suggested)}
     yield INCOMPATIBLE_COMPONENTS.finding(
         Text(
             "{kernel} calls its block with other arguments than the block of {policy} takes.",
@@ -82,14 +80,16 @@ def block_fits_kernel(subject: Subject) -> Iterator[Finding]:
 @INCOMPATIBLE_COMPONENTS.check("kernel", "scheduler")
 def scheduler_fits_kernel(subject: Subject) -> Iterator[Finding]:
     kernel, scheduler = subject.kernel, subject.choice.scheduler
-    if not kernel or not scheduler or subject.choice.custom_kernel or scheduler in (kernel.schedulers or (scheduler,)):
+    if not kernel or not scheduler or subject.choice.custom_kernel:
+        return
+    if not kernel.schedulers or scheduler in kernel.schedulers:
         return
     # The identity scheduler's relatives have its methods, and a project's own may have any.
     like_identity = ("GemmIdentityBlockSwizzleL1FullLoad", "DynamicGemmIdentityBlockSwizzle")
     if scheduler in like_identity and "GemmIdentityBlockSwizzle" in kernel.schedulers:
         return
     known = any(scheduler in other.schedulers for other in tables().kernels.values())
-    if known and not _an_example_pairs(subject, "schedulers", scheduler):
+    if known and not an_example_pairs(subject, "schedulers", scheduler):
         names = {"kernel": kernel.name, "scheduler": scheduler, "schedulers": ", ".join(kernel.schedulers)}
         yield INCOMPATIBLE_COMPONENTS.finding(
             Text(

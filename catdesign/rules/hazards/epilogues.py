@@ -213,7 +213,10 @@ def no_source_can_write_the_output(subject: Subject) -> Iterator[Finding]:
 @BF16_VECTOR.check("epilogue", "out.dtype")
 def tiles_do_not_compute_in_bf16(subject: Subject) -> Iterator[Finding]:
     job = running_job(subject)
-    if job and {stages.ONE_SOURCE: job.out, stages.GEMM: subject.choice.dtype_c}.get(job.policy.name) is DType.BF16:
+    if not job:
+        return
+    working_types = {stages.ONE_SOURCE: job.out, stages.GEMM: subject.choice.dtype_c}
+    if working_types.get(job.policy.name) is DType.BF16:
         message = Text(
             "{stage} would compute in bf16, and A2's vector unit has no bf16 arithmetic.",
             "{stage} 会以 bf16 计算，而 A2 的 Vector 单元不支持 bf16 运算。",

@@ -1,7 +1,6 @@
 """Terms of the formula that the chosen parts do not compute."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 from catdesign.core.findings import Finding
 from catdesign.core.formula import PRODUCT, ROW_FUNCTIONS, Node
@@ -18,7 +17,7 @@ from catdesign.rules.fusion.implied import (
 )
 from catdesign.rules.fusion.lowering import RELU, scales_after_cube, vectors
 from catdesign.rules.fusion.routes import Job
-from catdesign.rules.hazards.composition import INCOMPATIBLE_COMPONENTS
+from catdesign.rules.hazards.composition import INCOMPATIBLE_COMPONENTS, an_example_pairs
 
 
 def runs(*names: str) -> Callable[[Subject], bool]:
@@ -148,29 +147,25 @@ def running_job(subject: Subject) -> Job | None:
     return Job(problem, rest, stages.first_output(problem, choice), epilogue.policy, subject.catalog)
 
 
-def _is_paired_by_an_example(subject: Subject, policy: str) -> bool:
-    examples = subject.catalog.examples_using(subject.choice.kernel)
-    return any(e.kernels == (subject.choice.kernel,) and policy in e.epilogue_policies for e in examples)
-
-
 @EPILOGUE_IGNORED.check("kernel", "epilogue")
 def kernel_calls_its_epilogue(subject: Subject) -> Iterator[Finding]:
     kernel, epilogue = subject.kernel, subject.choice.epilogue
     if not kernel or not epilogue or subject.choice.custom_kernel or kernel.calls(epilogue):
         return
-    names = {"kernel": kernel.name, "policy": epilogue.policy.name, "own": ", ".join(kernel.epilogues)}
+    name = epilogue.policy.name
+    names = {"kernel": kernel.name, "policy": name, "own": ", ".join(kernel.epilogues)}
     if not kernel.epilogues:
         message = Text(
             "{kernel} never calls its epilogue, so {policy} does not run.",
             "{kernel} 从不调用 Epilogue，{policy} 不会执行。",
         )
         yield EPILOGUE_IGNORED.finding(message.fill(**names), _ASK, subject.place(kernel.name), "kernel")
-    elif epilogue.policy.name in stages.STAGES and not _is_paired_by_an_example(subject, epilogue.policy.name):
+    elif name in stages.STAGES and not an_example_pairs(subject, "epilogue_policies", name):
         message = Text(
             "{kernel} is written for {own}, not for {policy}.", "{kernel} 是为 {own} 编写的，不适用于 {policy}。"
         )
         # These two have the same call, and differ in what ToUnderlyingArguments puts in their Params.
-        alike = {epilogue.policy.name, *kernel.epilogues} == {stages.NO_SOURCE, stages.ONE_SOURCE}
+        alike = {name, *kernel.epilogues} == {stages.NO_SOURCE, stages.ONE_SOURCE}
         fix = Text("Take the kernel and the epilogue from one example.", "请从同一个样例中选取 Kernel 和 Epilogue。")
         yield INCOMPATIBLE_COMPONENTS.finding(
             message.fill(**names), fix, subject.place(kernel.name), "epilogue", "warning" if alike else "error"
@@ -201,13 +196,10 @@ def bias_reaches_the_cube(subject: Subject) -> Iterator[Finding]:
 @RELU_ON_PARTIAL_SUMS.check("kernel")
 def relu_sees_the_whole_sum(subject: Subject) -> Iterator[Finding]:
     kernel, choice = subject.kernel, subject.choice
-    if (
-        kernel
-        and kernel.splits_k
-        and choice.store_relu
-        and not choice.custom_kernel
-        and not (kernel.split and choice.splitk == 1)
-    ):
+    if not kernel or not choice.store_relu or choice.custom_kernel:
+        return
+    has_one_slice = kernel.split and choice.splitk == 1
+    if kernel.splits_k and not has_one_slice:
         message = Text(
             "{kernel} splits K, so ReLU would act on partial sums.", "{kernel} 切分 K，ReLU 会作用在部分和上。"
         )
@@ -252,16 +244,15 @@ def _cause(subject: Subject, job: Job | None, wanted: Node) -> tuple[Hazard, Tex
     return TILE_CONTRACT if job else EPILOGUE_IGNORED, _ASK
 
 
-@lru_cache(maxsize=1)
-def _shortfall(subject: Subject) -> tuple[Finding, ...]:
+def parts_compute_the_formula(subject: Subject) -> Iterator[Finding]:
     problem, choice, epilogue = subject.problem, subject.choice, subject.choice.epilogue
     job, wanted = running_job(subject), left_by_cube(problem, choice)
     # A project's own part may compute anything, and an epilogue that is not called has been reported.
     if choice.second_pass or choice.custom_kernel or (epilogue and not job):
-        return ()
+        return
     got = computed(job, epilogue) if job and epilogue else PRODUCT
     if wanted and algebra.same(got, wanted):
-        return ()
+        return
     if choice.store_relu:
         got = algebra.substitute(got, {"@": RELU})
     if choice.bias_input and cube_adds_bias(problem, choice):
@@ -277,7 +268,7 @@ def _shortfall(subject: Subject) -> tuple[Finding, ...]:
             "Epilogue 会读取完整的 M x N 矩阵，而 `{formula}` 中是向量。",
         )
     evidence = subject.place(job.policy.name if job else choice.kernel)
-    return (hazard.finding(message.fill(formula=problem.formula, got=got), fix, evidence, "formula"),)
+    yield hazard.finding(message.fill(formula=problem.formula, got=got), fix, evidence, "formula")
 
 
 for _hazard in (
@@ -289,5 +280,4 @@ for _hazard in (
     ROW_REDUCTION,
     ACTIVATION_MATH,
 ):
-    # One comparison serves them all; `run_checks` drops the repeats.
-    _hazard.check("kernel", "formula")(_shortfall)
+    _hazard.check("kernel", "formula")(parts_compute_the_formula)

@@ -1,7 +1,6 @@
 """What grouped and quantised kernels assume about their data. The tables' `demands` and `requires` say which."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from catdesign.core.dtypes import DType
 from catdesign.core.findings import Finding
@@ -95,30 +94,27 @@ def _is_known(subject: Subject, mismatch: Mismatch) -> bool:
     return mismatch.answer not in subject.unknown and mismatch.given not in (None, "none")
 
 
-@lru_cache(maxsize=1)
-def _unmet_demands(subject: Subject) -> tuple[Finding, ...]:
+def demands_are_met(subject: Subject) -> Iterator[Finding]:
     """An answer is at fault only if no form of any of the kernel's recipes accepts it."""
     kernel = subject.kernel
     if not kernel or not kernel.demands or subject.choice.custom_kernel:
-        return ()
+        return
     by_form = [
         {each.answer: each for each in recipe._replace(forms=(form,)).mismatches(subject.problem)}
         for recipe in recipes_of(kernel.name)
         for form in recipe.forms
     ]
-    findings = []
     for answer, mismatch in by_form[0].items():
         demand = kernel.demand_on(mismatch)
         if demand and _is_known(subject, mismatch) and all(answer in each for each in by_form):
             accepted = dict.fromkeys(str(value) for each in by_form for value in each[answer].accepted)
             needs = _NEEDS.fill(answer=answer, accepted=" / ".join(accepted), given=mismatch.given)
             message = sentences([demand.rule, needs])
-            findings.append(Finding(demand.code, "error", message, None, subject.place(kernel.name), answer))
-    return tuple(findings)
+            yield Finding(demand.code, "error", message, None, subject.place(kernel.name), answer)
 
 
 for _hazard in (GROUP_LIST, GROUP_LAYOUT, WEIGHT_SCALE_GRANULARITY, QUANT_FORMAT, MX_LIMITS):
-    _hazard.check("kernel")(_unmet_demands)
+    _hazard.check("kernel")(demands_are_met)
 
 
 @GROUP_LIST.check()

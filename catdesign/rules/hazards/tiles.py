@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from catdesign.core.findings import Finding, Severity
+from catdesign.core.geometry import round_up
 from catdesign.core.text import Text, size_text
 from catdesign.rules.budgets import budgets
 from catdesign.rules.checks import OWN_TILING_KINDS, Hazard, Subject
@@ -88,12 +89,12 @@ def tiles_are_whole_fractals(subject: Subject) -> Iterator[Finding]:
     plan, choice = subject.plan, subject.choice
     # Without the dtypes, 8 elements is the least that K can need.
     bits = 32 if subject.unknown & {"a.dtype", "b.dtype"} else min(plan.cube_a.bits, plan.cube_b.bits)
+    units = (FRACTAL_ROWS, FRACTAL_ROWS, FRACTAL_ROW_BITS // bits)
+    is_gemv = subject.kernel is not None and subject.kernel.is_gemv
     for about, tile in (("l1", choice.l1), ("l0", choice.l0)):
-        for edge, size, unit in zip(
-            "MNK", tile or (), (FRACTAL_ROWS, FRACTAL_ROWS, FRACTAL_ROW_BITS // bits), strict=False
-        ):
-            if size % unit and not (size == 1 and subject.kernel and subject.kernel.is_gemv):
-                names = {"tile": about.upper(), "edge": edge, "size": size, "unit": unit, "up": size + -size % unit}
+        for edge, size, unit in zip("MNK", tile or (), units, strict=False):
+            if size % unit and not (size == 1 and is_gemv):
+                names = {"tile": about.upper(), "edge": edge, "size": size, "unit": unit, "up": round_up(size, unit)}
                 yield TILE_LIMITS.finding(
                     Text(
                         "{tile} {edge} = {size} is no multiple of {unit}, so it is not whole fractals.",
@@ -110,7 +111,7 @@ def tiles_are_whole_fractals(subject: Subject) -> Iterator[Finding]:
 @BIAS_LIMITS.check("kernel", "soc")
 def kernel_has_a_bias_path_here(subject: Subject) -> Iterator[Finding]:
     kernel = subject.kernel
-    if kernel and subject.choice.dtype_bias and subject.arch not in (kernel.bias_archs or (subject.arch,)):
+    if kernel and kernel.bias_archs and subject.choice.dtype_bias and subject.arch not in kernel.bias_archs:
         message = Text(
             "{kernel} has a bias pointer, but {arch} has no TLA copy into the bias table.",
             "{kernel} 虽有 Bias 指针，但 {arch} 上没有写入 BiasTable 的 TLA 搬运。",
@@ -160,7 +161,7 @@ def stages_have_event_ids(subject: Subject) -> Iterator[Finding]:
                 "A、B 的 {level} 缓冲共需 {ids} 个 event id，硬件只有 8 个。",
             )
             yield EVENT_IDS.finding(message.fill(level=level, ids=ids), fewer, subject.place(policy.name), "policy")
-    if 0 < l1_stages <= values.get("PRELOAD_STAGES", 0) - 1:
+    if 0 < l1_stages < values.get("PRELOAD_STAGES", 0):
         message = Text(
             "{ahead} loads are issued ahead into {stages} L1 stages.", "预取 {ahead} 级，但 L1 只有 {stages} 级缓冲。"
         ).fill(ahead=values["PRELOAD_STAGES"], stages=l1_stages)

@@ -11,6 +11,8 @@ from catdesign.rules.fusion.routes import Job
 from catdesign.rules.fusion.visitors import STORE
 from catdesign.rules.hazards.formulas import ACTIVATION_MATH, running_job, runs
 
+_COPY_TO_GM, _COPY_TO_UB = "PackedTileCopyTla", "PackedTileCopyTlaToUB"
+
 VISITOR_UB = Hazard(
     "visitor-ub",
     "A visitor graph overruns UB",
@@ -114,15 +116,15 @@ def parts_agree_on_gm_or_ub(subject: Subject) -> Iterator[Finding]:
     if not _graph(subject) or not kernel or choice.custom_kernel:
         return
     through_ub = kernel.flow.get("handover") == "ub"
-    policy, copy = f"{stages.VISITOR}<{str(through_ub).lower()}>", "PackedTileCopyTla" + "ToUB" * through_ub
-    given, _, options = (choice.tile_copy or copy).partition("<")
-    wrong_copy = given == "PackedTileCopyTla" + "ToUB" * (not through_ub) or (through_ub and "NO_SPLIT" in options)
+    given, _, options = (choice.tile_copy or "").partition("<")
+    wrong_copy = (given == _COPY_TO_GM or "NO_SPLIT" in options) if through_ub else given == _COPY_TO_UB
     if stages.reads_from_ub(choice) != through_ub or wrong_copy:
         message = Text(
             "The kernel and its parts disagree on whether the product goes through GM or UB.",
             "Kernel 与其组件对矩阵乘结果走 GM 还是 UB 不一致。",
         )
-        copy += "<SPLIT_M>" * through_ub
+        policy = f"{stages.VISITOR}<{str(through_ub).lower()}>"
+        copy = f"{_COPY_TO_UB}<SPLIT_M>" if through_ub else _COPY_TO_GM
         fix = Text(f"{kernel.name} takes {policy} and {copy}.", f"{kernel.name} 须搭配 {policy} 和 {copy}。")
         yield VISITOR_WIRING.finding(message, fix, subject.place(kernel.name), "epilogue")
 

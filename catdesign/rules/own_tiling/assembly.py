@@ -186,7 +186,7 @@ def design(request: Request, made: Sequence[tuple[Case, Branch]], verdicts: Iter
     for each in branches:
         check_pin(request.pin, each.choice)
     catlass = cases[0].catalog.provenance
-    other_tree = [_OTHER_TREE.fill(release=REFERENCE)] * (catlass.revision != REFERENCE or catlass.edited)
+    other_tree = [_OTHER_TREE.fill(release=REFERENCE)] if catlass.revision != REFERENCE or catlass.edited else []
 
     def steps(field: str) -> tuple[Text, ...]:
         return tuple(outline.by_keys(branches, [case.notes(getattr(case.row, field)) for case in cases]))

@@ -58,7 +58,9 @@ def _lacking(case: Case) -> list[str]:
     names = [row.kernel, *(part.choice.partition("<")[0] for part in row.parts)]
     classes = dict.fromkeys(name for name in names if name[0].isupper())
     lacking = [f"`{name}`" for name in classes if not catalog.find(name, arch=row.arch)]
-    return lacking or [f"`{row.example}`"] * bool(row.sources and not catalog.find_example(row.example))
+    if not lacking and row.sources and not catalog.find_example(row.example):
+        return [f"`{row.example}`"]
+    return lacking
 
 
 def _is_pinned(case: Case, pin: Pin) -> bool:
@@ -131,8 +133,14 @@ def check_pin(pin: Pin, choice: Choice) -> None:
     """These kernels' tiles are fixed or derived, so a pin can only agree with them."""
     policy = parse_named(pin.policy) if pin.policy else None
     is_spelt_out = policy and choice.policy and policy.args and policy.name == choice.policy.name
-    wanted = {"policy": policy if is_spelt_out else None, "l1": pin.l1, "l0": pin.l0, "swizzle": pin.swizzle}
-    for field, pinned in (wanted | {"splitk": pin.splitk if pin.splitk != 1 else None}).items():
+    wanted: dict[str, object] = {
+        "policy": policy if is_spelt_out else None,
+        "l1": pin.l1,
+        "l0": pin.l0,
+        "swizzle": pin.swizzle,
+    }
+    wanted["splitk"] = pin.splitk if pin.splitk != 1 else None
+    for field, pinned in wanted.items():
         if pinned and pinned != (own := getattr(choice, field)):
             message = _UNPINNABLE.fill(field=field, kernel=choice.kernel, own=own or _OWN_TILING, pinned=pinned)
             raise Refusal(Finding("not-implemented", "error", message, _UNPIN.fill(field=field), about=f"pin.{field}"))
