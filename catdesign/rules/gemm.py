@@ -108,7 +108,7 @@ def _branch(tiling_key: int, variant: int, pick: Pick, selection: Selection, req
             *host_conditions(guards, subject.values, subject.problem),
             *fusion.host_checks,
         ),
-        probes=probes(subject, pick.shape),
+        probes=probes(subject, pick.shape, fusion.n_multiple),
         path=tuple(data_path(plan, block_layouts(whole, choice))),
         timing=estimate,
         load=load(plan, pick.shape, whole.target.chip.cube_cores),
@@ -150,6 +150,7 @@ def design(request: Request, catalog: Catalog) -> Design:
     findings = [finding for pick in picks for finding in _findings(pick)]
     first_keys = list(accumulate((len(each.picks) for each in selections), initial=0))
     scaling = picks[0].subject.plan.flow.scaling
+    unmodelled = [pick.ranking.option.recipe.kernel.unchecked for pick in picks]
     is_estimated = all(branch.timing and branch.timing.error is not None for branch in branches)
     return Design(
         request=request,
@@ -166,7 +167,7 @@ def design(request: Request, catalog: Catalog) -> Design:
         swaps=tuple(swaps(selections)),
         findings=tuple(dict.fromkeys(findings)),
         checked=tuple(sorted({code for pick in picks for code in pick.report.checked})),
-        unchecked=outline.UNCHECKED,
+        unchecked=(*outline.UNCHECKED, *outline.by_keys(branches, unmodelled)),
         assumptions=tuple(dict.fromkeys(assumptions(request, selections))),
         dimension_map=tensors.dimension_map(request.variants),
         curves=tuple(comparison.curves(selections, first_keys, request)) if is_estimated else (),

@@ -11,6 +11,7 @@ from catdesign.rules.checks import Subject
 from catdesign.rules.guards import guards_of
 from catdesign.rules.recipes import expression
 
+_ALIGNMENTS = (1, 2, 8, 16, 32, 64, 128)
 _ONLY = Text("The operator's only shape.", "算子唯一的 Shape。")
 _TYPICAL = Text("The shape of the estimate.", "估计耗时所用的 Shape。")
 _LOWEST = Text("The lower boundary of the key.", "本分支的下边界。")
@@ -41,14 +42,35 @@ def _shapes(subject: Subject, typical: Shape) -> Iterator[tuple[Shape, Text]]:
     yield {name: _within(size - (size % l1.get(name, 1) == 0), dims[name]) for name, size in tails.items()}, _TAILS
 
 
-def probes(subject: Subject, typical: Shape) -> tuple[Probe, ...]:
+def _is_in_domain(subject: Subject, shape: Shape) -> bool:
+    values = {**subject.values, "cores": subject.problem.target.chip.cube_cores, **shape}
+    guards = guards_of(subject.kernel, subject.policy)
+    return all(evaluate(expression(guard.holds), values) for guard in guards if guard.domain)
+
+
+def nearest_accepted(subject: Subject, sample: Shape, n_multiple: int) -> Shape:
+    """A range may be sampled at a size that host tiling rejects, and a run there would prove nothing."""
+    ranged = [name for name, span in subject.problem.dims.items() if not span.is_fixed]
+    for multiple in _ALIGNMENTS:
+        shape = {**sample, **{name: round_up(sample[name], multiple) for name in ranged}}
+        if shape["n"] % n_multiple == 0 and _is_in_domain(subject, shape):
+            return shape
+    return sample
+
+
+def _with_whole_n(shape: Shape, span: Span, multiple: int) -> Shape:
+    above = round_up(shape["n"], multiple)
+    return {**shape, "n": above if span.holds(above) else above - multiple}
+
+
+def probes(subject: Subject, typical: Shape, n_multiple: int) -> tuple[Probe, ...]:
     """Shapes that host tiling rejects are left out."""
-    rules = [expression(guard.holds) for guard in guards_of(subject.kernel, subject.policy) if guard.domain]
-    values = subject.values | {"cores": subject.problem.target.chip.cube_cores}
     group = subject.problem.group
     split = None if group is None else _EMPTY_GROUP if group.axis == "m" else _UNEVEN_GROUPS
     found: dict[tuple[int, ...], Probe] = {}
-    for shape, purpose in _shapes(subject, typical):
-        if all(evaluate(rule, {**values, **shape}) for rule in rules):
+    widths = subject.problem.dims["n"]
+    for wanted, purpose in _shapes(subject, typical):
+        shape = _with_whole_n(wanted, widths, n_multiple)
+        if widths.holds(shape["n"]) and _is_in_domain(subject, shape):
             found.setdefault(tuple(shape.values()), Probe(shape, sentences([purpose, split])))
     return tuple(found.values())

@@ -16,6 +16,7 @@ from catdesign.rules.candidates import Density
 from catdesign.rules.checks import Report, Subject, run_checks
 from catdesign.rules.completion import usual_swizzle
 from catdesign.rules.options import Option, Rejection, Stage, find_options
+from catdesign.rules.probes import nearest_accepted
 from catdesign.rules.refusals import beyond_extension, refusal
 from catdesign.rules.samples import Floats, Grid, sample_grid, telling_sample
 from catdesign.rules.search import Ranking, rank_option, suited, swizzles_of, time_us
@@ -74,9 +75,11 @@ def _pick(region: Region, rankings: list[Ranking], grid: Grid, request: Request)
     shape, whole = grid.shape_at(sample), ranking.option.subject
     swizzle, times = _swizzle(ranking, row, region, grid, shape, request)
     subject = Subject(whole.problem._replace(dims=region.dims), ranking.choice(row, swizzle), whole.catalog)
-    report, trial = run_checks(subject), None
+    report = run_checks(subject)
+    trial = None
     if not errors_in(report.findings):
-        trial = execute(subject.plan, *reduced(subject.plan, shape, whole.problem.target.chip.cube_cores))
+        accepted = nearest_accepted(subject, shape, ranking.option.fusion.n_multiple)
+        trial = execute(subject.plan, *reduced(subject.plan, accepted, whole.problem.target.chip.cube_cores))
     return Pick(region, ranking, row, subject, report, sample, shape, times, trial)
 
 

@@ -8,7 +8,8 @@ import pytest
 from catdesign.core.geometry import Span
 from catdesign.request.answers import to_request
 from catdesign.rules.folding import folded
-from tests.families.quantised_requests import A2, A950, BIAS, W8A8, answers, designed, document, linted, refused
+from catdesign.rules.pipeline import design
+from tests.families.quantised_requests import A2, A950, BIAS, BY_M, W8A8, answers, designed, document, linted, refused
 from tests.rules.support import catalog
 
 X = "inputs.x.shape=MN inputs.x.dtype=fp16"
@@ -159,3 +160,17 @@ def test_a_second_pass_explains_only_what_it_does(words, sweeps, mean):
     (contract,) = designed(f"{A2} {words}").branches[0].contracts
     said = " ".join(text.en for text in contract.differences)
     assert ("sweeps" in said, "divides by" in said) == (sweeps, mean)
+
+
+@pytest.mark.parametrize(("words", "multiple"), [(f"{A2} formula=swiglu(a@b)", 2), (TRMM, 16)])
+def test_the_test_shapes_pass_the_formulas_host_checks(words, multiple):
+    for branch in designed(f"{words} shape.n=1..4095").branches:
+        assert {probe.shape["n"] % multiple for probe in branch.probes} == {0}
+
+
+def test_a_range_is_run_at_a_shape_that_host_tiling_accepts():
+    """Between groups, NZ weights step by K x N, which is right only for whole fractals."""
+    request = to_request(answers(f"{A2} {BY_M} b.layout=zN shape.n=1..4096"))
+    request = request._replace(variants=(request.variants[0]._replace(typical=({"n": 49},)),), max_branches=1)
+    [branch] = design(request, catalog()).branches
+    assert (branch.timing.shape["n"], branch.trial.shape["n"] % 16, branch.trial.matches) == (49, 0, True)

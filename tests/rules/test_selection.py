@@ -221,7 +221,7 @@ def test_a_request_is_refused_or_its_design_computes_the_formula(soc, dtype, lay
     try:
         [branch] = designed(request).branches
     except Refusal as refused:
-        assert refused.findings[0].severity == "error"
+        assert refused.findings[0].code != "execution-mismatch"
         assert formula != "a @ b"
         return
     plan = plan_for(branch.problem, branch.choice, catalog())

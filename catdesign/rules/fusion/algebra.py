@@ -155,6 +155,10 @@ def row_function(node: Node) -> str | None:
     return next((part.op for part in node.walk() if part.op in ROW_FUNCTIONS), None)
 
 
+def halves_rows(node: Node) -> bool:
+    return any(part.op == "swiglu" for part in node.walk())
+
+
 def substitute(node: Node, replacements: Mapping[str, Node]) -> Node:
     """Replace inputs by name, and the product as `@`. Zeros and ones that this leaves are folded away."""
     if not node.args:

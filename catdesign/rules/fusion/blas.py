@@ -83,4 +83,6 @@ def alpha_only(job: Job) -> Route:
     warning = Finding(
         "async-race", "warning", _HALF_STRIDE, _FOLD_ALPHA, stages.cite(job.catalog, f"{job.stage.header}:230")
     )
-    return Route(job.out, epilogue, _ALPHA.fill(alpha=factors[0]), host_checks=checks, findings=(warning,))
+    return Route(
+        job.out, epilogue, _ALPHA.fill(alpha=factors[0]), host_checks=checks, n_multiple=count, findings=(warning,)
+    )

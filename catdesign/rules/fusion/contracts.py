@@ -13,7 +13,7 @@ from catdesign.core.problem import Extension, Problem, class_name
 from catdesign.core.text import Text
 from catdesign.rules.fusion import contract_texts as words
 from catdesign.rules.fusion import stages, ub
-from catdesign.rules.fusion.algebra import call, named, row_function, substitute
+from catdesign.rules.fusion.algebra import call, halves_rows, named, row_function, substitute
 from catdesign.rules.fusion.elementwise import tile_steps
 from catdesign.rules.fusion.listing import OUTPUT, Allocation, Shapes, allocate, instruction_table, shapes_in, spreads
 from catdesign.rules.fusion.programs import SCALES, Value, shapes_of
@@ -183,7 +183,7 @@ def _row_texts(problem: Problem, formula: Node, steps: tuple[Step, ...], chunk: 
         yield words.SECOND_SWEEPS.fill(chunk=chunk, sweeps=reductions + 1)
     if any(step.op == "row_mean" for step in steps):
         yield words.SECOND_MEAN
-    if any(node.op == "swiglu" for node in formula.walk()):
+    if halves_rows(formula):
         yield words.SECOND_HALVES
     if problem.group and problem.group.axis == "m":
         yield words.SECOND_GROUPS

@@ -1,5 +1,6 @@
 """How one recipe computes a whole formula."""
 
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from catdesign.core.choice import Choice
@@ -11,7 +12,7 @@ from catdesign.core.geometry import Tile
 from catdesign.core.problem import EXTENSIONS, Extension, Input, Problem
 from catdesign.core.text import Text, sentences
 from catdesign.rules.fusion import contracts, notes, stages, ub, visitors
-from catdesign.rules.fusion.algebra import row_function
+from catdesign.rules.fusion.algebra import halves_rows, row_function
 from catdesign.rules.fusion.routes import Route
 from catdesign.rules.recipes import Recipe
 
@@ -57,6 +58,10 @@ class Fusion(NamedTuple):
     @property
     def host_checks(self) -> tuple[Text, ...]:
         return (*self.route.host_checks, *notes.host_checks(self.problem))
+
+    @property
+    def n_multiple(self) -> int:
+        return math.lcm(self.route.n_multiple, 2 if halves_rows(self.problem.formula) else 1)
 
     @property
     def assumptions(self) -> tuple[Text, ...]:

@@ -8,7 +8,7 @@ from catdesign.core.formula import NORM_EPSILON, Node
 from catdesign.core.problem import Input, Problem
 from catdesign.core.text import Text
 from catdesign.rules.fusion import stages
-from catdesign.rules.fusion.algebra import row_function
+from catdesign.rules.fusion.algebra import halves_rows, row_function
 from catdesign.rules.fusion.programs import GELU_ERF_ERROR
 
 NO_VECTOR_STAGE = Text("No vector epilogue is needed.", "不需要 Vector 侧的 Epilogue。")
@@ -100,7 +100,7 @@ def second_launch(formula: Node | None) -> Text | None:
 
 
 def host_checks(problem: Problem) -> Iterator[Text]:
-    if any(node.op == "swiglu" for node in problem.formula.walk()):
+    if halves_rows(problem.formula):
         yield Text("N is even.", "N 为偶数。")
 
 

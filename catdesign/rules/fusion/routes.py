@@ -30,6 +30,7 @@ class Route(NamedTuple):
     new_part: NewPart | None = None
     cause: str | None = None  # the hazard that rules out stock parts
     host_checks: tuple[Text, ...] = ()
+    n_multiple: int = 1  # that the host checks ask of N
     steps: tuple[Text, ...] = ()  # for whoever writes op_kernel
     assumptions: tuple[Text, ...] = ()
     findings: tuple[Finding, ...] = ()  # warnings about the stock parts
