@@ -49,6 +49,8 @@ def cases(document: Document, branch: Branch) -> Iterator[Case]:
         dtype = row.get("a", row.get("b", DType.FP16))
         a = Operand(dtype, layout_a or Layout.ROW, _scale(document, branch, "a", row))
         b = Operand(row.get("b", dtype), layout_b or Layout.ROW, _scale(document, branch, "b", row))
+        if kind == "batched":
+            a, b = (each._replace(batch_stride=_batch_stride(document, role)) for role, each in (("a", a), ("b", b)))
         out = Operand(row.get("out", dtype.accumulator if dtype.is_integer else dtype))
         bare = with_fixed_sizes(document, Problem(target, a, b, out, dims, kind, group=_group(document, branch)))
         problem = _with_formula(document, branch, bare, row)
@@ -99,6 +101,14 @@ def _group(document: Document, branch: Branch) -> Group | None:
     convention: Any = ("cumsum" if has_totals else "counts") if is_stated and axes[0] != "free" else None
     # With int32 entries, the workspace that example 07 asks for is what it really uses.
     return Group(int(count[1]) if count else 2, axes[0], convention, DType.INT32)
+
+
+def _batch_stride(document: Document, role: str) -> int | None:
+    """As the operand's own row gives it."""
+    tensor = document.operands.get(role)
+    text = " ".join(line.text for line in document.lines if tensor and line.line == tensor.line)
+    stated = re.search(r"(?i)batch[ _]?(?:stride|跨度为?) ?([0-9]{1,12})\b", text)
+    return 0 if says("shared_by_batches", text) else int(stated[1]) if stated else None
 
 
 def _target(document: Document, branch: Branch) -> tuple[Target, set[str]]:

@@ -35,6 +35,8 @@ _STARTS_WITH_VALUE = re.compile(
 
 def table_statements(table: Table) -> Iterator[Statement]:
     headers = table.header.cells
+    if len(headers) > 2 and headers[0] == "Buffer" and "offset" in column_roles(headers[1]):
+        return  # a map of UB, whose buffers are named after the operands
     table = table._replace(rows=tuple(row for row in table.rows if not _is_turned_down(row, headers)))
     is_selection = any({"kernel", "policy", "tiles", "l1"}.intersection(fields_of(header)) for header in headers)
     supported = [] if is_selection else list(_supported_chips(table))

@@ -158,6 +158,7 @@ COLUMNS = {
     "dtype": "datatype dtype dtypes type element elementtype precision 精度 元素类型 数据类型 类型 支持数据类型",
     "shape": "shape dimension dimensions dims size extent 尺寸 形状 维度 逻辑形状 维度shape",
     "layout": "layout format order storage 存储格式 内存布局 布局 格式 数据格式 排布 数据排布",
+    "offset": "offset 偏移",
     "range": "range 取值范围 范围",
     "capacity": "capacity limit hardwarelimit 容量 上限 硬件上限 硬件容量",
 }
@@ -258,6 +259,7 @@ PATTERNS = {
     "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|fixpipe.{0,20}relu",
     "running_totals": r"cumsum|cumulative|running (?:total|sum)|prefix[ -]sum|累加和|累[计积]|前缀和",
     "group_sizes": r"\bcounts\b|(?:size|rows) (?:of|in|for) each group|[每各]组的?(?:行数|大小)",
+    "shared_by_batches": r"[Ee]very batch uses|所有 ?Batch ?共用",
     "segmented_list": r"GROUPLIST_SEGMENTED",
     "transposes": r"\btrans(?:pose)?_?[ab]\b|支持转置",
     "contract": r"\bcontract|契约|(?:custom|自定义) ?(?:tile|epilogue|kernel|component|组件)[^|]*$",

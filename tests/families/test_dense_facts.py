@@ -70,3 +70,10 @@ def test_the_summary_spells_a_gemv_tile_as_chapter_3_does():
     made = designed(f"{A2} {operands} shape.m=1 formula=2*(a@b+bias) inputs.bias.shape=N inputs.bias.dtype=fp16")
     assert "`GemvShape<32, 512> / GemvShape<32, 256>` (TilingKey 0)" in document(made)
     assert not linted(document(made))
+
+
+@pytest.mark.parametrize("stride", [0, 8388608])
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_lint_reads_the_batch_stride_of_an_nz_operand(stride, language):
+    words = f"{A2} kind=batched shape.batch=8 b.layout=zN shape.n=397 b.batch_stride={stride}"
+    assert not linted(document(designed(words), language))

@@ -19,6 +19,10 @@ VARIANTS = {
     "bias": [problem(formula="relu(a @ b + bias)", inputs=BIAS)],
     "own tile": [problem(formula="tanh(a @ b)")],
     "own block": [problem(formula="silu(a @ b + bias)", inputs=BIAS)],
+    "own block for each type": [
+        problem(a=dtype, formula="(a @ b) * alpha * x", inputs={"alpha": "scalar fp32", "x": "MN fp32"})
+        for dtype in ("fp16", "bf16")
+    ],
     "second pass": [problem(formula="softmax(a @ b)")],
     "graph": [problem("Ascend950", "bf16", formula="sigmoid(a @ b) * x", inputs={"x": "MN bf16"})],
 }
