@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 import typer
 
@@ -16,6 +17,9 @@ from catdesign.core.errors import InputError
 from catdesign.core.text import printable
 from catdesign.rules.case_results import CaseResult, unusable
 
+Results = Iterator[tuple[Row, CaseResult]]
+
+_ROWS_PER_WRITE = 100  # on an unbuffered pipe, a write for each row is slow
 _VERDICTS = ("without errors", "with errors", "unusable")  # by exit status
 COMPILES = {True: "yes", False: "no", None: "cannot tell"}
 
@@ -58,7 +62,7 @@ def json_entry(result: CaseResult, line: int | None = None) -> dict[str, object]
     }
 
 
-def _ending_in_faults(results: Iterator[tuple[Row, CaseResult]]) -> Iterator[tuple[Row, CaseResult]]:
+def _ending_in_faults(results: Results) -> Results:
     """A broken quote ends the table; the rows before it keep their results."""
     try:
         yield from results
@@ -66,23 +70,33 @@ def _ending_in_faults(results: Iterator[tuple[Row, CaseResult]]) -> Iterator[tup
         yield Row(error.line or 0, {}), CaseResult((unusable(f"{error.message} Later rows were not read."),))
 
 
-def print_cases(results: Iterator[tuple[Row, CaseResult]], output_format: Format) -> int:
-    """Each row is printed as it is judged, so memory does not grow with the table. Returns the exit status."""
+def print_cases(results: Results, output_format: Format) -> int:
+    """Rows are printed as they are judged, so memory does not grow with the table. Returns the exit status."""
+    printer = _print_as_json if output_format is Format.JSON else _print_as_text
+    return max(printer(_ending_in_faults(results)), default=0)
+
+
+def _print_as_json(results: Results) -> Counter[int]:
     counts = Counter[int]()
-    is_json = output_format is Format.JSON
-    sys.stdout.write("[" if is_json else "")
-    for row, result in _ending_in_faults(results):
-        if is_json:
-            entry = {"line": row.line, "id": row.cells.get("id")} | json_entry(result, row.line)
-            sys.stdout.write(("," if counts else "") + json.dumps(entry))
-        else:
-            typer.echo("\n".join(map(printable, _row_lines(row, result))))
+    typer.echo("[", nl=False)
+    while batch := list(islice(results, _ROWS_PER_WRITE)):
+        entries = [
+            {"line": row.line, "id": row.cells.get("id")} | json_entry(result, row.line) for row, result in batch
+        ]
+        typer.echo((", " if counts else "") + json.dumps(entries)[1:-1], nl=False)
+        counts.update(result.status for _, result in batch)
+    typer.echo("]")
+    return counts
+
+
+def _print_as_text(results: Results) -> Counter[int]:
+    counts = Counter[int]()
+    for row, result in results:
+        typer.echo("\n".join(map(printable, _row_lines(row, result))))
         counts[result.status] += 1
     tally = ", ".join(f"{counts[status]} {verdict}" for status, verdict in enumerate(_VERDICTS) if counts[status])
-    typer.echo(
-        "]" if is_json else f"{counts.total()} case{'s' * (counts.total() != 1)}: {tally or 'the table is empty'}."
-    )
-    return max(counts, default=0)
+    typer.echo(f"{counts.total()} {'case' if counts.total() == 1 else 'cases'}: {tally or 'the table is empty'}.")
+    return counts
 
 
 def _row_lines(row: Row, result: CaseResult) -> Iterator[str]:

@@ -192,8 +192,7 @@ def run_checks(subject: Subject) -> Report:
     findings = [*(judgement.findings if judgement else ()), *(found for check in checks for found in check(subject))]
     # Our own checks of an epilogue explain more, so the headers speak only where those found nothing.
     findings += [] if errors_in(findings) or not subject.choice.epilogue else subject.epilogue_faults()
-    if subject.problem.kind not in OWN_TILING_KINDS:
-        guards = guards_of(subject.kernel, subject.policy)
+    if subject.problem.kind not in OWN_TILING_KINDS and (guards := guards_of(subject.kernel, subject.policy)):
         evidence = subject.place(subject.choice.kernel)
         findings += guard_findings(guards, subject.problem, subject.values, subject.unknown, evidence)
         checked = tuple(sorted({*checked, *(guard.code for guard in guards)}))

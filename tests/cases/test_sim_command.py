@@ -117,6 +117,30 @@ def test_a_bad_row_has_its_own_entry_and_stops_nothing(cases):
     assert result.json[-1]["time_us"] > 0
 
 
+def test_a_long_table_is_one_json_list_and_its_worst_row_sets_the_status(cases):
+    result = cases("example,k\n0,0\n" + "0,\n" * 250, "--format", "json")
+    assert ([entry["line"] for entry in result.json], result.status) == (list(range(2, 253)), 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "words"),
+    [
+        ("--example 17 --dtype fp16", "gemv-setup", "added up in fp16"),
+        ("--example 27 --l1 128x24x256 --l0 128x24x64", "elementwise-limits", "32-byte blocks"),
+        ("--soc A2 --l1 128x128x64 --l0 128x128x128", "tile-limits", "exceeds the L1 tile"),
+        ("--soc A2 --policy MmadAtlasA2PreloadAsync<3,2,2,2,1,true,true>", "event-ids", "3 loads are issued ahead"),
+    ],
+)
+def test_a_hazard_names_its_cause(cli, options, code, words):
+    findings = cli("sim", *options.split(), "--format", "json").json["findings"]
+    assert any(words in finding["message"] for finding in findings if finding["code"] == code)
+
+
+def test_a_policy_of_two_architectures_needs_one_named(cli):
+    assert "soc: missing" in cli("sim", "--policy", "MmadPingpong").err
+    assert "Ascend950" in cli("sim", "--policy", "MmadPingpong<Ascend950>").out
+
+
 def test_names_in_any_letter_case(cases):
     row = "BlockMmad,AtlasA2,Gemm::MmadAtlasA2Pingpong<true>,half,RowMajor,RowMajor,128x256x256,128x256x64\n"
     result = cases(f"block,arch,policy,dtype,layout_a,layout_b,l1,l0\n{row}{row.upper()}", "--format", "json")
