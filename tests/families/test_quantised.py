@@ -247,3 +247,22 @@ def test_a_refusal_does_not_explain_a_kernel_for_other_types():
 def test_a_copy_is_found_under_its_former_name(catlass_git):
     made = designed(QUANTISED["30"], load_catalog(catlass_git, "v1.2.0"))
     assert made.branches[0].choice.tile_copy == "TileCopyWithProligue"
+
+
+def test_example_29_takes_two_by_two_tiles_a_task():
+    [branch] = designed(f"{QUANTISED['29']} shape.m=600 shape.n=1024").branches
+    assert (branch.load.tasks, branch.load.tail_waste) == (3 * 2, 1 - 600 / 640)
+    rows = branch.load.core_of_tile
+    assert (len(rows), len(rows[0]), rows[0][:2], rows[1][:2]) == (5, 4, (0, 0), (0, 0))
+    assert branch.trial.matches and branch.trial.shape["m"] > 256 and branch.trial.shape["n"] > 512
+
+
+def test_example_62_takes_a_whole_matrix_a_task():
+    [branch] = designed(f"{QUANTISED['62']} shape.m=256").branches
+    assert (branch.load.tasks, branch.load.core_of_tile, branch.trial.matches) == (64, ((0,), (0,)), True)
+
+
+@pytest.mark.parametrize(("number", "words"), [("62", "one for each 128 rows"), ("80", "those of the declared tile")])
+def test_where_the_simulator_differs_from_a_kernel_is_said(cli, number, words):
+    assert any(words in item.en for item in designed((QUANTISED | GROUPED)[number]).unchecked)
+    assert words in " ".join(cli("sim", "--example", number).out.split())

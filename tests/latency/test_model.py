@@ -14,6 +14,7 @@ from catdesign.core.problem import Group
 from catdesign.sim.latency import Points, estimate, ranking_noise, roofline, timing, vector_launch_us
 from catdesign.sim.latency.points import resolve
 from catdesign.sim.latency.rounds import slowest_core, tile_grid
+from catdesign.sim.latency.timings import lower_bound
 from catdesign.sim.plan import Dataflow, Scaling, Schedule
 from catdesign.sim.schedules import Scheduler
 from tests.builders import problem
@@ -27,13 +28,13 @@ tiles = st.builds(Tile, *[st.integers(1, 1024)] * 3)
 stages = st.integers(1, 3)
 flows = st.builds(
     Dataflow,
-    st.sampled_from(get_args(Schedule)),
-    *[stages] * 5,
-    *[st.booleans()] * 4,
-    st.sampled_from(["no", "first_half", "after_b"]),
-    st.sampled_from(get_args(Scaling)),
-    st.sampled_from(["workspace", "rotating", "ub"]),
-    st.sampled_from(["cube", "cube", "vector"]),
+    schedule=st.sampled_from(get_args(Schedule)),
+    **{name: stages for name in Dataflow._fields if name.endswith("_stages")},
+    **dict.fromkeys(("unit_flag", "preload", "shuffle_k", "single_k_step", "shape_lists"), st.booleans()),
+    resident_a=st.sampled_from(["no", "first_half", "after_b"]),
+    scaling=st.sampled_from(get_args(Scaling)),
+    handover=st.sampled_from(["workspace", "rotating", "ub"]),
+    engine=st.sampled_from(["cube", "cube", "vector"]),
 )
 problems = st.builds(
     problem,
@@ -59,7 +60,7 @@ def test_any_plan_takes_a_finite_time_above_the_roofline_and_its_busiest_pipe(an
     with np.errstate(all="raise"):
         result = estimate(any_plan, Points(m, n, k, batch))
     assert np.isfinite(result.time_us)
-    assert result.time_us >= result.roofline_us > 0
+    assert result.time_us >= lower_bound(any_plan, {"m": m, "n": n, "k": k, "batch": batch}).time_us > 0
     assert all(0 <= busy <= result.time_us * (1 + 1e-9) for busy in result.pipes_us.values())
 
 

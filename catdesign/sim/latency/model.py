@@ -36,7 +36,6 @@ class Estimate(NamedTuple):
 
     time_us: Values
     pipes_us: Mapping[str, Values]
-    roofline_us: Values
     tasks: Values  # of the slowest core
     steps: Values  # along K, in all of those
 
@@ -63,12 +62,9 @@ def estimate_with(plan: Plan, points: Points, c: Constants) -> Estimate:
         moved, cold = elements * (second.read_bytes + second.written_bytes), elements * second.input_bytes
         pipes_us["Second pass"] = c.launch_us + pass_us(chip, moved, cold, elements * second.cycles, c)
         time_us = time_us + pipes_us["Second pass"]
-    bound = np.maximum(*roofline_parts(plan, p))
-    time_us = np.maximum(time_us, bound)
+    time_us = np.maximum(time_us, np.maximum(*roofline_parts(plan, p)))
     shape = np.broadcast(time_us, *p).shape
-    return Estimate(
-        time_us if time_us.shape == shape else np.broadcast_to(time_us, shape), pipes_us, bound, tasks, steps
-    )
+    return Estimate(time_us if time_us.shape == shape else np.broadcast_to(time_us, shape), pipes_us, tasks, steps)
 
 
 def roofline_parts(plan: Plan, p: Points) -> tuple[Values, Values]:
