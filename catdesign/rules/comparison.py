@@ -10,9 +10,10 @@ from catdesign.core.problem import EXTENSIONS, Request, Shape
 from catdesign.core.text import Text, sentences
 from catdesign.rules.completion import usual_swizzle
 from catdesign.rules.options import Option
-from catdesign.rules.samples import Floats, Grid, sample_grid, tied_to_k
+from catdesign.rules.samples import Floats, Grid, sample_grid
 from catdesign.rules.search import Ranking, rank_option
 from catdesign.rules.selection import Pick, Selection
+from catdesign.sim.jobs import square_axis
 from catdesign.sim.latency import Points, estimate
 
 MOST_RUNNERS_UP = 3
@@ -134,7 +135,7 @@ def curves(selections: Sequence[Selection], first_keys: Sequence[int], request: 
             continue
         name = max(whole.axes, key=lambda n: (len({pick.region.dims[n] for pick in picks}), len(whole.axes[n])))
         through = max(picks, key=lambda pick: whole.weights[pick.region.members].sum()).shape
-        moving = (name, "k") if name == tied_to_k(selection.problem) else (name,)
+        moving = (name, "k") if name == square_axis(selection.problem) else (name,)
         others = {other: size for other, size in through.items() if other not in moving}
         grid, rankings = _line(selection, others, request)
         keys, designed = np.empty(len(grid.weights), dtype=int), np.empty_like(grid.weights)

@@ -77,9 +77,10 @@ def unpin(field: str) -> Text:
 def unhonoured(pin: Pin, recipe: Recipe) -> Finding | None:
     """A factor of 1 is met by any kernel that leaves K whole, and a swizzle by one whose fixed order is that one."""
     kernel = recipe.kernel
+    takes_swizzle = "IdentityBlockSwizzle" in recipe.scheduler if recipe.scheduler else pin.swizzle == recipe.swizzle
     is_met = {
         "splitk": not pin.splitk or kernel.split or (pin.splitk == 1 and not kernel.splits_k),
-        "swizzle": pin.swizzle in (None, recipe.swizzle) or "IdentityBlockSwizzle" in (recipe.scheduler or ""),
+        "swizzle": not pin.swizzle or takes_swizzle,
     }
     field = next((field for field, met in is_met.items() if not met), None)
     if field is None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from catdesign.core.geometry import MAX_DIMENSION, Span
 from catdesign.core.problem import Problem, Shape
+from catdesign.sim.jobs import square_axis
 
 Floats = NDArray[np.float64]
 TYPICAL_SHARE = 0.75
@@ -83,13 +84,9 @@ def _overlap(first: Span, second: Span) -> Span:
     return Span(low, max(low, min(highs)) if highs else None)
 
 
-def tied_to_k(problem: Problem) -> str | None:
-    """The other edge of a square operand, beside which K is no axis of its own."""
-    return {"a": "m", "b": "n"}.get(problem.square_operand or "")
-
-
 def sample_grid(problem: Problem) -> Grid:
-    spans, tied = dict(problem.dims), tied_to_k(problem)
+    """Beside the other edge of a square operand, K is no axis of its own."""
+    spans, tied = dict(problem.dims), square_axis(problem)
     if tied:
         spans[tied] = _overlap(spans[tied], spans.pop("k"))
     ranged = sum(not span.is_fixed for span in spans.values())

@@ -166,6 +166,8 @@ def test_a_pinned_swizzle_passes_over_a_kernel_without_a_scheduler():
     [branch] = designed(shaped(128, 384, 192), pin=pin).branches
     assert branch.choice.scheduler_spelling == "GemmIdentityBlockSwizzle<4, 1>"
     assert refusal(shaped(128, 384, 192), pin=pin._replace(kernel="SmallMatmul")).about == "pin.swizzle"
+    windowed = Pin(kernel="KernelMatmulMixFixpipeOpti", swizzle=Swizzle(1, 0))
+    assert refusal(problem("Ascend950", out="fp32"), pin=windowed).about == "pin.swizzle"
 
 
 def test_a_pinned_policy_cannot_shuffle_a_fixed_order_of_summation():
