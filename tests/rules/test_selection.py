@@ -83,7 +83,9 @@ def test_a_retiled_design_shows_the_example_as_a_slower_rival():
 
 def test_a_rival_is_shown_with_the_swizzle_that_it_was_timed_with():
     branches = designed(shaped((1, 8192), 1000, 16001, b="fp16 col")).branches
-    for branch, rival in ((branch, rival) for branch in branches for rival in branch.rivals if rival.time_us):
+    timed = [(branch, rival) for branch in branches for rival in branch.rivals if rival.time_us]
+    assert timed
+    for branch, rival in timed:
         estimate = timing(plan_for(branch.problem, rival.choice, catalog()), branch.timing.shape)
         assert rival.time_us == pytest.approx(estimate.time_us)
 
