@@ -33,6 +33,8 @@ class DType(Enum):
         self.spellings = tuple(dict.fromkeys([label, cpp, msopgen or label, *others.split()]))
         self.is_integer = "int" in label
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are in most cache keys
+
     def __str__(self) -> str:
         return self.label
 

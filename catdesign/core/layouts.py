@@ -35,6 +35,8 @@ class Layout(Enum):
         pairs = {Layout.ROW: Layout.COL, Layout.COL: Layout.ROW, Layout.ZN: Layout.NZ, Layout.NZ: Layout.ZN}
         return pairs.get(self, self)
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are in most cache keys
+
     def __str__(self) -> str:
         return self.label
 

@@ -18,8 +18,10 @@ class Text(NamedTuple):
 
     def fill(self, **values: object) -> "Text":
         """Fill `{name}` fields; a value that is itself a Text is taken in each language."""
-        en = {name: value.en if isinstance(value, Text) else value for name, value in values.items()}
-        zh = {name: value.zh if isinstance(value, Text) else value for name, value in values.items()}
+        en, zh = values, values.copy()
+        for name, value in values.items():
+            if isinstance(value, Text):
+                en[name], zh[name] = value
         return Text(self.en.format_map(en), self.zh.format_map(zh))
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Set
 from functools import lru_cache
 from itertools import product
 
+from catdesign.core.chips import Buffers
 from catdesign.core.expr import Expr, Value, show, simplify, substitute
 from catdesign.core.geometry import MAX_DIMENSION, Span, Tile
 from catdesign.core.layouts import Layout
 from catdesign.core.problem import Operand, Problem, Structure
-from catdesign.sim.plan import Plan
+from catdesign.sim.plan import Dataflow, Plan
 
 # Known only at run time. All others are fixed when the kernel is compiled.
 RUN_TIME_NAMES = {"m": "M", "n": "N", "k": "K", "batch": "batch", "cores": "cores"}
@@ -22,6 +23,12 @@ def _operand_values(role: str, operand: Operand) -> Mapping[str, int]:
         values[layout.label.lower()] = int(operand.layout is layout)
     values["scale_size"] = (operand.scale.size if operand.scale else None) or 0
     return {f"{role}_{name}": value for name, value in values.items()}
+
+
+@lru_cache(maxsize=256)
+def _hardware_values(flow: Dataflow, buffers: Buffers) -> Mapping[str, int]:
+    stages = {name: value for name, value in flow._asdict().items() if name.endswith("_stages")}
+    return stages | {f"{name}_size": size for name, size in buffers._asdict().items()}
 
 
 def problem_values(problem: Problem) -> dict[str, Value]:
@@ -46,12 +53,11 @@ def tile_values(l1: Tile, l0: Tile) -> dict[str, Value]:
 
 def plan_values(plan: Plan) -> dict[str, Value]:
     """The problem's values, the tiles, and everything else that the choice fixes."""
-    flow, problem = plan.flow, plan.problem
+    problem = plan.problem
     return {
         **problem_values(problem),
         **tile_values(plan.l1, plan.l0),
-        **{name: value for name, value in flow._asdict().items() if name.endswith("_stages")},
-        **{f"{name}_size": size for name, size in plan.buffers._asdict().items()},
+        **_hardware_values(plan.flow, plan.buffers),
         "cube_a_bits": plan.cube_a.bits,
         "cube_b_bits": plan.cube_b.bits,
         "c_bits": plan.dtype_c.bits,
