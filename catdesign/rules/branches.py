@@ -11,7 +11,7 @@ from catdesign.core.geometry import Span
 from catdesign.rules.quantities import RUN_TIME_NAMES
 from catdesign.rules.samples import Floats, Grid
 
-LEAST_GAIN = 0.005  # of the mean time; a key that gains less is not worth compiling
+LEAST_GAIN = 0.003  # of the mean time; a key that gains less is not worth compiling
 _NEAR = 1.15  # a candidate that is nowhere this close to the best is left out of the cutting
 _WRONG = 1e9  # stands for infinity, so that the box with fewer wrong samples is still the better one
 Box = tuple[slice, ...]  # of samples along each axis

@@ -122,6 +122,12 @@ def test_the_curve_of_several_ranges_holds_the_other_dimensions_still():
         assert time_us == pytest.approx(estimate.time_us, abs=0.001)
 
 
+def test_typical_shapes_leave_spare_keys_to_the_rest_of_the_range():
+    request = shaped((1, 8192), 4096, 4096, b="fp16 col")
+    weighted = designed(request._replace(typical=({"m": 1}, {"m": 2048})))
+    assert len(weighted.branches) >= len(designed(request).branches) > 2
+
+
 def test_one_key_follows_the_typical_shape():
     request = shaped((1, 8192), 4096, 4096)
     decode, prefill = (designed(request._replace(typical=({"m": m},)), max_branches=1).branches[0] for m in (1, 8192))
