@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -127,3 +129,10 @@ def test_a_design_is_checked_against_the_given_release(cli, catlass_git):
 def test_the_pre_commit_hook_runs_this_command():
     [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
     assert hook["entry"] == "catdesign lint"
+
+
+def test_a_generated_design_is_checked_without_numpy(tmp_path):
+    design = Path(__file__).parents[2] / "examples/generated/design_catlass_linear.md"
+    program = "import sys; from catdesign.cli.app import main\ntry: main()\nfinally: print('numpy' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program, "lint", design], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "False")

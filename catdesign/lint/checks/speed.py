@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from catdesign.core.findings import Finding
-from catdesign.core.geometry import Tile
+from catdesign.core.geometry import Tile, ceil_div
 from catdesign.lint.codes import SLOW_TILE
 from catdesign.lint.reporting import note
 from catdesign.lint.subjects import Case
 from catdesign.rules.planning import block_spec
+from catdesign.sim.plan import Plan
 
 MUCH_SLOWER = 1.5
 # The usual tiles of catlass's examples, with K in bytes: M, N, the L1 depth and the L0 depth.
@@ -19,8 +20,17 @@ _RIVALS = (
     (64, 128, 1024, 256),
     (16, 256, 512, 128),
 )
-# From this area on, a tile is within a small factor of the best for all but tiny shapes.
-_AMPLE_AREA = 128 * 128
+_AMPLE_EDGE = 128
+_AMPLE_DEPTH_BYTES = 256
+
+
+def _is_ample(plan: Plan) -> bool:
+    """Whether the tile is as large as the smallest shape can use, and so within a small factor of the best."""
+    least, tile = Tile(*(plan.problem.dims[name].low for name in "mnk")), plan.l1
+    used = min(tile.m, least.m) * min(tile.n, least.n)
+    is_wide = used >= min(least.m, _AMPLE_EDGE) * min(least.n, _AMPLE_EDGE)
+    is_one_round = ceil_div(least.m, tile.m) * ceil_div(least.n, tile.n) <= plan.problem.target.chip.cube_cores
+    return (is_wide or is_one_round) and tile.k >= min(least.k, _AMPLE_DEPTH_BYTES * 8 // plan.cube_a.bits)
 
 
 def speed_findings(case: Case) -> Iterator[Finding]:
@@ -38,7 +48,7 @@ def speed_findings(case: Case) -> Iterator[Finding]:
         or choice.epilogue
     ):
         return
-    if plan.l1.m * plan.l1.n >= _AMPLE_AREA and plan.l1.k * plan.cube_a.bits >= 2048:
+    if _is_ample(plan):  # which saves importing NumPy
         return
     import numpy as np
 
