@@ -23,14 +23,19 @@ class Region(NamedTuple):
     dims: dict[str, Span]
 
 
+def _within(losses: Floats, box: Box) -> Floats:
+    every_candidate = (slice(None), *box)
+    return losses[every_candidate]
+
+
 def _cheapest(losses: Floats, box: Box) -> tuple[float, int]:
-    totals = losses[(slice(None), *box)].reshape(len(losses), -1).sum(axis=1)
+    totals = _within(losses, box).reshape(len(losses), -1).sum(axis=1)
     return float(totals.min()), int(totals.argmin())
 
 
 def _cuts(losses: Floats, box: Box, grid: Grid) -> Iterator[tuple[float, Box, Box]]:
     """The best cut along each axis, with the loss that is left after it."""
-    inside = losses[(slice(None), *box)]
+    inside = _within(losses, box)
     for axis, (extent, samples) in enumerate(zip(box, grid.axes.values(), strict=True)):
         places = [at for at, (left, right) in enumerate(pairwise(samples[extent])) if left.cell != right.cell]
         if places:

@@ -62,9 +62,8 @@ def tune(
             count += times.size
             best, handicap = times.min(axis=1), np.round(ranking.costs[:, 0] / ranking.times[:, 0], 6)
             order = np.lexsort((-ranking.tiles[5], handicap, best))
-            _, firsts = np.unique(
-                np.ravel_multi_index(ranking.tiles[:3, order], ranking.tiles[:3].max(axis=1) + 1), return_index=True
-            )
+            l1_edges = ranking.tiles[:3, order]
+            _, firsts = np.unique(np.ravel_multi_index(tuple(l1_edges), l1_edges.max(axis=1) + 1), return_index=True)
             found += [
                 (best[row], handicap[row], ranking, row, swizzles[times[row].argmin()])
                 for row in order[np.sort(firsts)[:top]]

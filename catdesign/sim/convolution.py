@@ -155,8 +155,8 @@ def _run(job: Job, tiling: Tiling, buffers: Buffers, image: Array, weights: Arra
     for plane, positions, first in product(range(depth), _tiles(tiling, height, width), range(0, cout, tiling.cout)):
         channels = slice(first, first + tiling.cout)
         out[plane, positions, channels] = core.tile(image, weights[..., channels, :], bias[channels], plane, positions)
-    out = np.maximum(out, 0) if job.store_relu else out
-    return rounded(out.reshape(-1, cout)[:, : job.cout], job.out)
+    stored = np.maximum(out, 0) if job.store_relu else out
+    return rounded(stored.reshape(-1, cout)[:, : job.cout], job.out)
 
 
 def _reference(conv: Conv, image: Array, weights: Array) -> Array:

@@ -178,7 +178,7 @@ class _Maker:
         if name == "b" and self.problem.kind == "sparse":
             levels, stored, kept = self.thinned(levels)
         unit = _unit(operand) * (1.0 if operand.scale else factor)
-        stack = self.stack(name, axes, stored.shape)
+        stack = self.stack(name, axes, (count, stored.shape[1], stored.shape[2]))
         codes = encode(np.arange(256, dtype=np.uint8).view(np.int8) * unit, operand.dtype)
         for number in range(count):
             stack.matrix(number).pack(0, 0, codes.take(stored[number].view(np.uint8)))

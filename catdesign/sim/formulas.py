@@ -101,7 +101,7 @@ def _moved(op: str, arguments: list[Array], which: int, error: Array, value: Arr
     results = [_FUNCTIONS[op](*arguments[:which], arguments[which] + s, *arguments[which + 1 :]) for s in shifts]
     moved = np.max([np.abs(result - value) for result in results], axis=0)
     safe = np.abs(arguments[1]) if (op, which) == ("div", 1) else np.inf
-    return np.where(error < safe, moved, np.inf)
+    return np.asarray(np.where(error < safe, moved, np.inf))
 
 
 def _with_error(

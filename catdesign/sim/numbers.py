@@ -50,7 +50,7 @@ def _values_by_code(dtype: DType) -> Array:
     significand = fraction + np.where(exponent > 0, 1 << fraction_bits, 0)
     sizes = significand * 2.0 ** (np.maximum(exponent - 1, 0) + least_exponent - fraction_bits)
     sizes[finite_codes:] = np.nan
-    return np.concatenate([sizes, -sizes]).astype(np.float32)
+    return np.concatenate([sizes, -sizes], dtype=np.float32)
 
 
 def largest(dtype: DType) -> float:
