@@ -38,7 +38,7 @@ def print_case(result: CaseResult, output_format: Format) -> None:
     space = workspace(subject) if subject else None
     if output_format is Format.JSON:
         more = {"buffers": [budget._asdict() for budget in budgets], "load": work and work._asdict()}
-        unchecked = {"workspace_bytes": space and space.bytes, "not_checked": report and report.skipped}
+        unchecked = {"workspace_bytes": space and space.bytes, "not_checked": report and _skipped(result)}
         print_json(json_entry(result) | more | unchecked)
         return
     if subject and report:
@@ -113,12 +113,20 @@ def _execution(trial: Trial) -> list[tuple[str, str]]:
     return [("Result", f"{verdict} on {trial.cores} cores ({errors})"), *(("", note.en) for note in trial.notes)]
 
 
+def _skipped(result: CaseResult) -> dict[str, tuple[str, ...]]:
+    """The checks that lacked a fact, without those that concern a part which this kernel does not have."""
+    kernel = result.subject and result.subject.kernel
+    absent = {"vector_operand"} | ({"epilogue"} if kernel and not kernel.epilogues else set())
+    skipped = result.report.skipped if result.report else {}
+    return {code: lacking for code, lacking in skipped.items() if absent.isdisjoint(lacking)}
+
+
 def _unchecked(result: CaseResult, subject: Subject) -> Iterator[str]:
     def columns(facts: Iterable[str]) -> str:
         return ", ".join(dict.fromkeys(_COLUMN_NAMES.get(fact, fact) for fact in facts))
 
     by_need: dict[str, list[str]] = {}
-    for code, lacking in (result.report.skipped if result.report else {}).items():
+    for code, lacking in _skipped(result).items():
         by_need.setdefault(columns(lacking), []).append(code)
     yield from (f"{', '.join(codes)} (no {lacking})" for lacking, codes in by_need.items())
     yield from (text.en for text in (subject.kernel.unchecked if subject.kernel else ()))

@@ -29,6 +29,11 @@ def test_an_example_shows_buffers_load_time_and_what_was_not_checked(cli):
         assert any(expected in line for line in lines)
 
 
+def test_parts_that_the_kernel_does_not_have_are_not_listed_as_unchecked(cli):
+    assert cli("sim", "--example", "00", *SHAPE, "--format", "json").json["not_checked"] == {}
+    assert cli("sim", *BLOCK, "--format", "json").json["not_checked"]["bf16-cast"]
+
+
 def test_a_block_alone_is_judged_and_nothing_is_made_up(cli):
     result = cli("sim", *BLOCK, "--l1", "128x256x512", "--l0", "128x256x64", "--format", "json")
     entry = result.json
