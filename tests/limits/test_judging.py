@@ -141,6 +141,13 @@ def test_limits_can_be_listed(book):
     assert "needs the tile copy ScaledTileCopy" in [text for _, text, _ in book.describe("AtlasA2", "Wide")]
 
 
+def test_a_listed_limit_says_when_it_holds_for_some_types_only():
+    more = """static_assert(!std::is_same_v<A, half> || L1::K <= 96);
+    static_assert((L1::M > L1::N ? L1::N : L1::M) <= 80 && (L1::M < L1::N ? L1::N : L1::M) <= 90);"""
+    lines = [text for _, text, _ in edited(RING, MORE, more).describe("AtlasA2", "Ring")]
+    assert {"in some cases, k1 <= 96", "min(m1, n1) <= 80", "max(m1, n1) <= 90"} <= set(lines)
+
+
 def test_the_verdict_follows_a_changed_size():
     assert judge(edited(BASICS, "1 << 16", "1 << 15")).compiles is False
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 
-from catdesign.catalog.limits.graph import NO_BIAS, Entry, Section, copy_choices
+from catdesign.catalog.limits.graph import NO_BIAS, Entry, Node, Section, copy_choices
 from catdesign.catalog.limits.wording import FACTS, formula
 
 _Choices = dict[str, frozenset[str]]
@@ -17,11 +17,15 @@ def describe_entry(section: Section, entry: Entry) -> list[tuple[str, str]]:
     if reading is None:
         return [("compiles with no known tile copy", entry["place"])]
     unbiased = _Reading(section, {**reading.fixed, "dtype_bias": NO_BIAS})
-    lines = dict.fromkeys((reading if unbiased.choices(root) is None else unbiased).limits(root, set()))
-    lines |= {(f"with a bias, {line[0]}", line[1]): None for line in reading.limits(root, set()) if line not in lines}
+    plain = reading if unbiased.choices(root) is None else unbiased
+    limits, choices = dict.fromkeys(plain.limits(root, set())), reading.choices(root) or {}
+    lines = {(text if (text, at) in plain.always(root) else f"in some cases, {text}", at): None for text, at in limits}
+    if choices.get("dtype_bias") != frozenset({NO_BIAS}):
+        lines |= {
+            (f"with a bias, {text}", at): None for text, at in reading.limits(root, set()) if (text, at) not in limits
+        }
     if (copy := reading.fixed.get("tile_copy")) != entry["default_copy"] and copy:
         lines[f"needs the tile copy {copy}", entry["place"]] = None
-    choices = reading.choices(root) or {}
     for axis, labels in section["axes"].items():
         if axis in choices and axis not in reading.fixed and len(choices[axis]) < len(labels):
             allowed = [label for label in labels if label in choices[axis]]
@@ -35,6 +39,7 @@ class _Reading:
     def __init__(self, section: Section, fixed: dict[str, str]) -> None:
         self.nodes, self.axes, self.fixed = section["nodes"], section["axes"], fixed
         self._choices: dict[int, _Choices | None] = {}
+        self._always: dict[int, set[tuple[str, str]]] = {}
 
     def _arms(self, index: int) -> dict[int, frozenset[str]]:
         kind, subject, *rest = self.nodes[index]
@@ -70,13 +75,37 @@ class _Reading:
         seen.add(index)
         node = self.nodes[index]
         if node[0] == "holds":
-            if (node[1][0], node[1][-1]) != ("!=", 0):  # that a size is not zero goes without saying
+            if not _goes_without_saying(node[1]):
                 yield f"{node[3]}: " * bool(node[3]) + formula(node[1]), node[2]
         elif node[0] == "unknown":
             yield "unknown", node[1]
         else:
             for part in node[1] if node[0] == "all" else self._arms(index):
                 yield from self.limits(part, seen)
+
+    def always(self, index: int) -> set[tuple[str, str]]:
+        """The limits that hold whichever dtypes, layouts and arguments are chosen."""
+        if index not in self._always:
+            kind, subject = self.nodes[index][:2]
+            if kind == "all":
+                found = {line for part in subject for line in self.always(part)}
+            elif kind in ("case", "if", "at"):
+                arms = [self.always(arm) for arm in self._arms(index) if self.choices(arm) is not None]
+                found = set.intersection(*arms) if arms else set()
+            else:
+                found = set(self.limits(index, set()))
+            self._always[index] = found
+        return self._always[index]
+
+
+def _goes_without_saying(condition: Node) -> bool:
+    """That a size is not zero, or that a flag is off or on."""
+    match condition:
+        case ["!=", _, 0]:
+            return True
+        case ["||", ["!", off], on]:
+            return bool(off == on)
+    return False
 
 
 def _both(left: _Choices | None, right: _Choices | None) -> _Choices | None:

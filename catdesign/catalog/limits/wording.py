@@ -88,7 +88,13 @@ def _listed(parts: Iterable[Text]) -> Text:
 def _unwrapped(expr: Expr) -> Expr:
     if isinstance(expr, int | str):
         return expr
-    return _unwrapped(expr[1]) if expr[0] == "uint32" else (expr[0], *map(_unwrapped, expr[1:]))
+    match expr[0], *map(_unwrapped, expr[1:]):
+        case "uint32", inner:
+            return inner
+        case "?", (">" | "<" as order, left, right), first, second if {first, second} == {left, right}:
+            return ("max" if (order == ">") == (first == left) else "min", left, right)
+        case other:
+            return other
 
 
 def formula(expr: Expr) -> str:
