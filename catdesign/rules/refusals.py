@@ -37,7 +37,7 @@ def _operands(problem: Problem) -> str:
     described = []
     for role, operand in (("a", problem.a), ("b", problem.b), ("out", problem.out)):
         scale = f" with {operand.scale.dtype} scales per {operand.scale.per}" if operand.scale else ""
-        described.append(f"{role} {operand.dtype} {operand.layout}{scale}")
+        described.append(f"`{role}` {operand.dtype} {operand.layout}{scale}")
     if group := problem.group:
         described.append(f"groups along {group.axis} as {group.list}" if group.list else "free groups")
     return f"{problem.kind}: {', '.join(described)}"
@@ -80,7 +80,7 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
     if other_way := other_way_to_scale(problem, lambda other: any(not recipe.mismatches(other) for recipe in here)):
         fixes.insert(0, other_way)
     code, about = ("arch-mismatch", "soc") if elsewhere else ("not-implemented", "pin" if is_pinned else "kind")
-    evidence: tuple[str, ...] = ()
+    cited = catalog.find(elsewhere.kernel.name) if elsewhere else None
     if nearest:
         mismatches = nearest.mismatches(problem)
         fixes.append(_NEAREST.fill(kernel=nearest.kernel.name, example=nearest.example, changes=_changes(mismatches)))
@@ -88,13 +88,12 @@ def _no_recipe(problem: Problem, pin: Pin, catalog: Catalog) -> Finding:
         meant = min(here, key=lambda recipe: _is_for_other_operands(recipe, problem))
         unmet = None if elsewhere and _is_for_other_operands(meant, problem) else _unmet_demand(meant, problem)
         cited = catalog.find((meant if unmet else nearest).kernel.name, arch=arch)
-        evidence = (cited.place,) if cited else ()
         if unmet:
             demand, about = unmet
             code, message = demand.code, sentences([message, _BECAUSE.fill(kernel=meant.kernel.name, rule=demand.rule)])
         elif not elsewhere:
             code, about = _CODES.get(mismatches[0].aspect, code), mismatches[0].answer
-    return Finding(code, "error", message, sentences(fixes) if fixes else None, evidence, about)
+    return Finding(code, "error", message, sentences(fixes) if fixes else None, (cited.place,) if cited else (), about)
 
 
 def beyond_extension(fusion: Fusion, allowed: Extension) -> Finding:
@@ -106,12 +105,14 @@ def beyond_extension(fusion: Fusion, allowed: Extension) -> Finding:
     fix = Text(
         "Set max_extension to `{needed}`, or simplify the formula.", "请把 max_extension 设为 `{needed}`，或简化公式。"
     )
+    stock = fusion.catalog.find(fusion.recipe.kernel.name, arch=fusion.recipe.arch)
     return Finding(
         fusion.cause or "max-extension",
         "error",
         sentences([message.fill(**levels), fusion.reason]),
         fix.fill(**levels),
-        about="max_extension",
+        (stock.place,) if stock else (),
+        "max_extension",
     )
 
 

@@ -202,7 +202,9 @@ def test_a_refusal_names_the_nearest_request():
 
 def test_max_extension_is_honoured():
     request = problem(formula="gelu_tanh(a @ b + bias)", inputs={"bias": "N fp16"})
-    assert refusal(request, max_extension="tile").about == "max_extension"
+    finding = refusal(request, max_extension="tile")
+    assert finding.about == "max_extension"
+    assert [place.partition(":")[0] for place in finding.evidence] == ["gemm/kernel/matmul_activation.hpp"]
     assert "Estimated" in designed(request).branches[0].contracts[0].alternative.en
 
 
