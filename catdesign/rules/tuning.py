@@ -62,7 +62,8 @@ def tune(
             count += times.size
             best, handicap = times.min(axis=1), np.round(ranking.costs[:, 0] / ranking.times[:, 0], 6)
             order = np.lexsort((-ranking.tiles[5], handicap, best))
-            l1_edges = ranking.tiles[:3, order]
+            # Tiles that differ only beyond the matrix's edge do the same work.
+            l1_edges = np.minimum(ranking.tiles[:3, order], [[shape[name]] for name in "mnk"])
             _, firsts = np.unique(np.ravel_multi_index(tuple(l1_edges), l1_edges.max(axis=1) + 1), return_index=True)
             found += [
                 (best[row], handicap[row], ranking, row, swizzles[times[row].argmin()])

@@ -64,3 +64,8 @@ def test_catlass_generates_the_exported_candidates(tune, catlass_git):
     subprocess.run([sys.executable, scripts / "code_generator.py", *options], check=True, capture_output=True)
     generated = "".join(path.read_text() for path in Path("generated").rglob("*.cpp"))
     assert f"{kernel_type}_fp16xRowMajor_fp16xColumnMajor_fp16xRowMajor_" in generated
+
+
+def test_tiles_that_differ_only_beyond_the_matrix_are_listed_once(tune):
+    top = tune("--format", "json", "--m", 1).json["top"]
+    assert len({(each["kernel"], each["l1"].partition("x")[2]) for each in top}) == len(top)
