@@ -207,6 +207,9 @@ load_columns:
 timings_intro:
   en: From catdesign's latency model, not measured. The error is the model's on measurements that it was not fitted to.
   zh: 来自 catdesign 的时延模型，并非实测。误差是模型在未参与拟合的实测数据上的误差。
+calibrated_intro:
+  en: From catdesign's latency model with the project's own calibration profile, not measured. The error is the one that the profile states.
+  zh: 来自 catdesign 的时延模型（使用本项目的校准文件），并非实测。误差取自该校准文件。
 bounds_intro:
   en: Not measured. It is the longer of the multiplications at the peak rate and each tensor crossing HBM once.
   zh: 取两者中的较大值：按峰值算力完成全部乘加的时间，以及每个张量经过 HBM 一次的时间。并非实测。

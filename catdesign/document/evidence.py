@@ -39,7 +39,11 @@ def loads(design: Design) -> list[Row]:
 
 def timings_intro(design: Design) -> Text:
     is_estimated = any(branch.timing and branch.timing.error is not None for branch in design.branches)
-    return word("timings_intro" if is_estimated else "bounds_intro")
+    if not is_estimated:
+        return word("bounds_intro")
+    arch = design.branches[0].problem.target.arch
+    is_calibrated = any(key.startswith(f"{arch}.") for key in design.request.calibration or ())
+    return word("calibrated_intro" if is_calibrated else "timings_intro")
 
 
 def timings(design: Design) -> list[Row]:

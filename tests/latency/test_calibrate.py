@@ -71,6 +71,16 @@ def test_the_profile_predicts_a_shape_that_was_not_measured(cli, tmp_path, times
         assert float(ours["time_us"]) == pytest.approx(float(truth["time_us"]), rel=0.1)
 
 
+@pytest.mark.parametrize(("soc", "is_used"), [("910B3", True), ("950PR", False)])
+def test_a_design_says_when_its_estimates_come_from_a_profile(cli, tmp_path, soc, is_used):
+    (tmp_path / "card.json").write_text(profile_text(SLOW_DEVICE, ["Ascend910B3"]))
+    operands = {name: {"dtype": "fp16", "layout": "row"} for name in ("a", "b", "out")}
+    answers = {"op_name": "catlass_mm", "soc": soc, "shape": dict.fromkeys("mnk", 512), "calibration": "card.json"}
+    (tmp_path / "mm.json").write_text(json.dumps(answers | operands))
+    assert cli("new", tmp_path / "mm.json", "--out", tmp_path).status == 0
+    assert ("calibration profile" in (tmp_path / "design_catlass_mm.md").read_text(encoding="utf-8")) == is_used
+
+
 def test_what_the_rows_say_nothing_about_stays_as_shipped(cli, tmp_path, times):
     assert "refitted, held out" in cli("calibrate", times).out
     profile = read_profile(tmp_path / "latency_profile.json")
