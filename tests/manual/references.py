@@ -1,5 +1,8 @@
 """The manual's reference tables, made from the code."""
 
+from enum import EnumMeta
+from typing import get_args, get_type_hints
+
 import typer.main
 
 from catdesign.cli.app import build_app
@@ -21,12 +24,19 @@ def leaf_commands(group=None, prefix="catdesign"):
             yield f"{prefix} {name}", command
 
 
+def _usage(command, parameter):
+    if parameter.param_type_name != "option":
+        return parameter.name.upper()
+    hint = get_type_hints(command.callback)[parameter.name]
+    choices = "|".join(each.value for kind in (hint, *get_args(hint)) if isinstance(kind, EnumMeta) for each in kind)
+    return f"{parameter.opts[0]} {parameter.metavar or choices}".strip()
+
+
 def commands():
     sections = []
     for name, command in leaf_commands():
         own = [p for p in command.params if not p.hidden and p.name not in ("catlass", "ref", "include")]
-        spellings = [p.opts[0] if p.param_type_name == "option" else p.name.upper() for p in own]
-        rows = [[f"`{spelling}`", p.help or ""] for spelling, p in zip(spellings, own, strict=True)]
+        rows = [[f"`{_usage(command, p)}`", p.help or ""] for p in own]
         summary = " ".join(command.help.split("\n\n")[0].split())
         sections.append(f"## `{name}`\n\n{summary}" + (f"\n\n{table(['Option', 'Meaning'], rows)}" if rows else ""))
     return "\n\n".join(sections)
