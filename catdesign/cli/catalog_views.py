@@ -129,5 +129,6 @@ def _detail(change: "Change") -> str:
 
 
 def print_changes(changes: Sequence["Change"]) -> None:
-    rows = [(change.change, change.kind, change.name, _detail(change)) for change in changes]
-    _print_table(("Change", "Kind", "Name", "Detail"), rows, "The two revisions offer the same.")
+    # A column for the detail would start past the longest name, which is off the edge of a terminal.
+    rows = [(change.change, change.kind, f"{change.name}  {_detail(change)}".rstrip()) for change in changes]
+    _print_table(("Change", "Kind", "Name and detail"), rows, "The two revisions offer the same.")

@@ -86,7 +86,7 @@ def test_diff_reports_each_kind_of_change(cli, upstream):
         ("added", "Diagonal", None, None),
         ("added", "MmadElse", None, None),
     ]
-    assert "default of DEPTH_: 2 -> 4" in cli(*arguments).out
+    assert "MmadPlain  default of DEPTH_: 2 -> 4" in cli(*arguments).out
 
 
 @pytest.mark.parametrize("ref", ["v1.0.0", "stable"])
