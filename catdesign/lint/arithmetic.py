@@ -23,8 +23,7 @@ _SPELLINGS = (
     (r"\b(?:ceildiv|ceil_div)\b", "ceil_div"),
     (r"\b(?:roundup|round_up|alignup)\b", "round_up"),
     (r"\bceil\(([\w *]+)/([\w ]+)\)", r"ceil_div(\1, \2)"),
-    (r"\bl1tileshape(?:::|\.)([mnk])\b|\bl1_([mnk])\b", r"\1\2_one"),
-    (r"_one\b", "1"),
+    (r"\bl1tileshape(?:::|\.)([mnk])\b|\bl1_([mnk])\b", r"\1\g<2>1"),
     (r"\b(?:problemshape[.:]+)([mnk])\b(?:\(\))?", r"\1"),
     (r"\b(?:aic_?core_?num|aic_?num|core_?num|block_?dim|p)\b", "cores"),
     (r"\b(?:splitk_?factor|f)\b", "splitk"),
@@ -51,18 +50,15 @@ def _size_of(match: re.Match[str]) -> str:
 
 def read_expression(text: str) -> "Expr | None":
     """None unless all of the text is one expression. Names are in lower case."""
-    if (
-        len(text) <= MAX_LENGTH
-        and "\0" not in text
-        and not re.search(
-            r"\d[a-jln-wyz_]{2}|\\[^a-z,;! ]", text.lower().replace("ib", "").replace("kb", "").replace("byte", "")
-        )
-    ):
-        with suppress(SyntaxError, ValueError, KeyError, RecursionError, MemoryError):
-            source = _python_form(text)
-            # Python's parser warns of `1if`, and of escapes in strings.
-            if not re.search(r"\d(?:[aefio]|not)|[\"']", source):
-                return parse_expr(source)
+    without_units = re.sub("ib|kb|byte", "", text.lower())
+    has_words = re.search(r"\d[a-jln-wyz_]{2}|\\[^a-z,;! ]", without_units)
+    if len(text) > MAX_LENGTH or "\0" in text or has_words:
+        return None
+    with suppress(SyntaxError, ValueError, KeyError, RecursionError, MemoryError):
+        source = _python_form(text)
+        # Python's parser warns of `1if`, and of escapes in strings.
+        if not re.search(r"\d(?:[aefio]|not)|[\"']", source):
+            return parse_expr(source)
     return None
 
 
@@ -77,7 +73,7 @@ def constant(text: str) -> int | None:
     head = re.split(r",(?!\d{3})|[;。]| \(|(?<=\d)\(|\. ", text.strip(" :"))[0]
     head = head.partition(")")[0] if "(" not in head else head
     for side in reversed(head.split("=")):
-        expr = read_expression(re.sub(r"(?<=\d) ?(?:个|元素|elements?\b|per\b|and\b|with\b|for\b).*", "", side))
+        expr = read_expression(re.sub(r"(?<=\d\d) ?(?:个|元素|elements?\b|per\b|and\b|with\b|for\b).*", "", side))
         if expr is not None and not variables(expr):
             value = value_of(expr, {})
             return value if value is not None and 0 <= value < 2**32 else None

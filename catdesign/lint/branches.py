@@ -92,6 +92,9 @@ def _differences(group: Group, donor: Group) -> set[str]:
 
 
 def _may_inherit(group: Group, donor: Group, field: str, overrides: bool) -> bool:
+    partner = group.get({"l1": "l0", "l0": "l1"}.get(field, ""))
+    if overrides and partner and partner.value and donor[field].value and partner.value[:2] != donor[field].value[:2]:
+        return False  # the general tile goes with another of the alternatives
     differences = _differences(group, donor)
     for level in {"l1", "l0"} & differences:
         ours, theirs = group[level].value, donor[level].value
@@ -155,9 +158,11 @@ def _trusted(facts: list[Fact]) -> Iterator[Fact]:
     for fact in facts:
         said, is_agreed = fact.said, len(values[fact.field]) == 1
         if not said.labelled:
-            yield from [fact] if is_agreed and fact.field not in labelled else []
+            if is_agreed and fact.field not in labelled:
+                yield fact
         elif said.in_sentence and fact.field in firm and not said.branches:
-            yield from [] if is_agreed else [fact._replace(said=said._replace(branches=(f"{_PASSING}{said.line}",)))]
+            if not is_agreed:
+                yield fact._replace(said=said._replace(branches=(f"{_PASSING}{said.line}",)))
         else:
             yield fact
 

@@ -12,9 +12,8 @@ _CPP_LANGUAGES = frozenset({"cpp", "c++", "c", "cc", "cxx", "hpp", "h", "cuda", 
 _DATA_LANGUAGES = frozenset(
     {"", "text", "txt", "plain", "plaintext", "yaml", "yml", "json", "toml", "ini", "math", "latex"}
 )
-_DEFINITION = re.compile(
-    r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+|\w+_t(?= workspace))\s+(\w+)\s*=\s*([^;{}]{1,1500});",
-    re.ASCII,
+_DEFINITION = (
+    r"\b(?:using|(?:constexpr|const)\s+(?:static\s+)?[\w:]+|\w+_t(?= workspace))\s+(\w+)\s*=\s*([^;{}]{1,1500});"
 )
 _SIMPLE_VALUE = 80
 
@@ -22,9 +21,8 @@ _SIMPLE_VALUE = 80
 def is_cpp(code: Code) -> bool:
     if code.language:
         return code.language in _CPP_LANGUAGES
-    return 3 * sum(
-        bool(re.search(r"[;{}]\s*(?://.*)?$", line)) and "(" in line + "(" * ("using" in line) for line in code.lines
-    ) > len(code.lines)
+    statements = [line for line in code.lines if re.search(r"(?:\(.*[{}]|(?:[(\[]|using).*;)\s*(?://.*)?$", line[:200])]
+    return 3 * len(statements) > len(code.lines)
 
 
 class CppReader:
@@ -38,7 +36,7 @@ class CppReader:
         source = re.sub(r"//.*|/\*.*?\*/", "", "\n".join(code.lines))
         self.defined.update(re.findall(r"\b(?:struct|class|typename|using)\s+(\w+)\b(?!::)", source))
         offset = position = 0
-        for match in _DEFINITION.finditer(source):
+        for match in re.finditer(_DEFINITION, source, re.ASCII):
             offset, position = offset + source.count("\n", position, match.start()), match.start()
             alias, written = match[1], " ".join(match[2].removeprefix("typename").split())
             value = re.sub(r"(?<![\w:])\w+\b(?!::|\s*<)", lambda word: self.values.get(word[0], word[0]), written)

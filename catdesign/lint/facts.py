@@ -1,22 +1,22 @@
 """Statements understood: each fact with its value, and each class that the document names as its choice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from catdesign.core.dtypes import DType
 from catdesign.core.geometry import Tile
 from catdesign.core.sizes import parse_size
 from catdesign.lint.arithmetic import constant
-from catdesign.lint.labels import branches_named, fields_of
+from catdesign.lint.labels import branches_named, fields_of, without_tier
 from catdesign.lint.statements import Statement
-from catdesign.lint.values import Name, find_chips, find_dtypes, find_layouts, find_names, find_tiles, masked
+from catdesign.lint.values import Name, between, find_chips, find_dtypes, find_layouts, find_names, find_tiles, masked
 from catdesign.lint.vocabulary import (
     CATLASS_NAMESPACES,
     COMPONENT_FIELDS,
     CONV_SHAPE,
+    HOST_CLASS,
     MISTAKEN_NAMES,
     NAME_FORMS,
     NAMESPACES,
@@ -51,18 +51,23 @@ class Mention(NamedTuple):
     kind: str
     said: Statement
 
+    @property
+    def field(self) -> str:
+        return _FIELD_OF_KIND.get(self.kind, self.kind)
+
 
 class FactReader:
-    def __init__(self, catalog: "Catalog", defined: set[str]) -> None:
-        self.catalog, self.defined = catalog, defined
+    def __init__(self, catalog: "Catalog", statements: Sequence[Statement], defined: set[str]) -> None:
+        self.catalog, self.statements, self.defined = catalog, statements, defined
         self.strangers: list[Mention] = []
         self._kinds: dict[str, list[str]] = {}
         self._axes: dict[tuple[Any, ...], dict[str, int]] = {}
+        self._last_l1: list[Fact] = []
 
     def facts(self, whole: Statement) -> Iterator[Fact]:
         fields = set(whole.fields)
         if fields & {*COMPONENT_FIELDS, "l1", "l0", "tile_mention"} and whole.labelled:
-            yield from _tiles(whole)
+            yield from self._both_levels(whole)
         for statement in _by_branch(whole):
             if fields & {*COMPONENT_FIELDS, "alias"}:
                 yield from self._components(statement)
@@ -73,12 +78,23 @@ class FactReader:
             for field in statement.fields:
                 yield from self._single(field, statement)
 
+    def _both_levels(self, said: Statement) -> list[Fact]:
+        """The L0 tile may be given as the same as the L1 tile."""
+        if said.fields == ("l0",) and says("as_l1", said.text):
+            return [Fact("l0", l1.value, l1.said._replace(line=said.line)) for l1 in self._last_l1]
+        facts = list(_tiles(said))
+        self._last_l1 = [fact for fact in facts if fact.field == "l1"] or self._last_l1
+        return facts
+
     def _single(self, field: str, said: Statement) -> Iterator[Fact]:
-        text = re.sub(r"^(?:(?:needs?|size|需要|大小|为|共) ?)*", "", said.text.strip())
+        text = re.sub(r"^(?:(?:needs?|size|本算子|本样例|需要|大小|为|共) ?)*", "", said.text.strip())
         if text and (field in _PLAIN or (field == "variant" and said.branches)):
             yield Fact(field, text, said)
-        elif field == "workspace" and (says("nothing", text) or says("sized", text)) and not _is_system(said):
-            yield Fact(field, "0" if says("nothing", text) else text, said)
+        elif field == "workspace" and not _is_system(said):
+            if says("sized", text):
+                yield Fact(field, text, said)
+            elif says("no_workspace", text) and not says("beyond_a_size", said.remark):
+                yield Fact(field, "0", said)
         elif field in ("dtype", "bias_input") and (dtypes := find_dtypes(text)):
             yield Fact(field, dtypes, said)
         elif field in ("compute_length", "splitk") and (number := constant(text)) is not None:
@@ -87,9 +103,7 @@ class FactReader:
             values = {"dtype": find_dtypes(text), "layout": find_layouts(text)}
             yield from (Fact(f"tensor {said.remark}.{name}", value, said) for name, value in values.items() if value)
         elif field == "padding":
-            yield Fact(
-                field, tuple(sorted(set(re.findall(r"\b[ab]\b", text.replace("A", "a").replace("B", "b"), re.A)))), said
-            )
+            yield Fact(field, tuple(sorted(set(re.findall(r"\b[ab]\b", text.lower(), re.ASCII)))), said)
         elif field == "cores":
             with suppress(ValueError):
                 yield Fact(field, tuple(parse_size(count) for count in re.split(r"\s*[,/]\s*", text)), said)
@@ -106,7 +120,8 @@ class FactReader:
         in_remarks: dict[str, list[Name]] = {}
         known_before = len(self.strangers)
 
-        for name in map(self._in_full, find_names(said.text), repeat(said)):
+        for written in find_names(said.text):
+            name = self._in_full(written, said)
             is_remark = any(start < name.start < end for start, end in remarks)
             if field := self._field_of(name, said, is_remark):
                 (in_remarks if is_remark else found).setdefault(field, []).append(name)
@@ -136,14 +151,20 @@ class FactReader:
     def _in_full(self, name: Name, said: Statement) -> Name:
         """Under its label a class may go by the end of its name: `PreloadAsync`. If several do, it names a role."""
         kind = _KIND_OF_FIELD.get(said.fields[0], said.fields[0])
-        if kind not in _SHORTENED or name.nested or said.in_sentence or self.catalog.find(name.name):
+        is_in_block = said.text == f"BlockMmad({name.name})" and all(s.fields != ("policy",) for s in self.statements)
+        kind = "policy" if is_in_block else kind
+        is_whole = name.nested or len(name.name) < _SHORTEST_NAME or self.catalog.find(name.name)
+        if kind not in _SHORTENED or said.in_sentence or is_whole:
             return name
         longer = {c.name for c in self.catalog.components if c.kind == kind and c.name.endswith(name.name)}
-        if name.arguments and name.arguments[0] in ("true", "false"):  # so it does not start with an ArchTag
-            longer = {full for full in longer if full.startswith("MmadAtlasA2")} or longer
-        if not longer or len(name.name) < _SHORTEST_NAME:
-            return name
-        return name._replace(name=longer.pop() if len(longer) == 1 else "DispatchPolicy")
+        is_meant = name.arguments or is_in_block or said.text.strip() == name.name  # and no word of a description
+        if is_meant and f"MmadAtlasA2{name.name}" in longer and not self._may_use_tla():
+            return name._replace(name=f"MmadAtlasA2{name.name}")
+        return name._replace(name=longer.pop() if len(longer) == 1 else "DispatchPolicy") if longer else name
+
+    def _may_use_tla(self) -> bool:
+        choices = (said for said in self.statements if not {"soc", *COMPONENT_FIELDS}.isdisjoint(said.fields))
+        return any(re.search("Tla|950|3510|A5|arch35", said.text) for said in choices)
 
     def _field_of(self, name: Name, said: Statement, is_remark: bool) -> str | None:
         """The role in which a name is chosen. A name that catlass lacks is noted, and still fills its role."""
@@ -163,17 +184,18 @@ class FactReader:
         kind = _meant_kind(name, said)
         if kind is None:
             return None
-        self.strangers.append(Mention(name.name, kind, said))
-        field = _FIELD_OF_KIND.get(kind, kind)
-        return None if field == "arch" else "epilogue" if name.name.startswith("BlockEpilogue") else field
+        self.strangers.append(mention := Mention(name.name, kind, said))
+        return None if kind == "arch" else "epilogue" if name.name.startswith("BlockEpilogue") else mention.field
 
 
 def _meant_kind(name: Name, said: Statement) -> str | None:
     """What a name that catlass lacks is chosen as; None if it may well be a variable, a function or an alias."""
+    if name.name not in MISTAKEN_NAMES and _is_tile_alias(name):
+        return None
     kind = next((kind for kind, form in NAME_FORMS.items() if re.fullmatch(form, name.name)), None)
-    if kind and (
-        name.name in MISTAKEN_NAMES or kind not in ("block", "tile") or (kind == "block" and not said.in_sentence)
-    ):
+    # Of these two kinds, authors also make up names for things that catlass has.
+    is_loose = kind == "tile" or (kind == "block" and said.in_sentence)
+    if kind and (name.name in MISTAKEN_NAMES or not is_loose):
         return kind
     if said.labelled and said.fields[0].startswith("epilogue") and re.match("Tile(?!Copy)[A-Z]", name.name):
         return "epilogue_tile"
@@ -183,17 +205,23 @@ def _meant_kind(name: Name, said: Statement) -> str | None:
         return None
     field = said.fields[0]
     if field == "parts" or said.in_sentence:
-        return "kernel" if field in ("parts", "kernel") and re.search("Mat[Mm]ul|Gemm", name.name) else None
+        is_kernel = re.search("Mat[Mm]ul|Gemm", name.name) and not re.search(HOST_CLASS, name.name)
+        return "kernel" if field in ("parts", "kernel") and is_kernel else None
     if field == "tile_copy" and "TileCopy" not in name.name:  # a member of the copy, such as CopyGmToUbC
         return None
     return _KIND_OF_FIELD.get(field, field) if field in _SELECTED else None
 
 
+def _is_tile_alias(name: Name) -> bool:
+    """`TileGelu` in `BlockEpilogue<Policy, CType, DType, TileGelu>`: a real tile would have arguments of its own."""
+    is_bare = name.nested and name.arguments is None and not name.namespaces
+    return is_bare and name.name.startswith("Tile") and not name.name.startswith("TileElem")
+
+
 def _is_system(said: Statement) -> bool:
-    """CANN's own workspace is named as such before its size."""
-    return says("system", said.remark.partition(said.text)[0]) or says(
-        "system", re.split(r"[+,;]|plus|另|加", said.text)[0]
-    )
+    """CANN's own workspace is named as such before or beside its size, which is never 0."""
+    before, first_part = said.remark.partition(said.text)[0], re.split(r"[+,;]|plus|另|加", said.text)[0]
+    return says("system", before) or (says("system", first_part) and not first_part.lstrip().startswith("0"))
 
 
 def _looks_like_class(word: str) -> bool:
@@ -253,7 +281,7 @@ def _by_branch(whole: Statement) -> Iterator[Statement]:
     named = [branches_named(part[:30]) for part in parts] if len(parts) > 1 else [()]
     if all(named):
         yield from (
-            whole._replace(text=re.sub(r"^[^:]{0,30}:(?!:)", "", part), branches=branches)
+            whole._replace(text=without_tier(re.sub(r"^[^:]{0,30}:(?!:)", "", part)), branches=branches)
             for part, branches in zip(parts, named, strict=True)
         )
     else:
@@ -267,13 +295,13 @@ def _tiles(said: Statement) -> Iterator[Fact]:
     mentions = find_tiles(said.text, levels)
     if not mentions and (said.fields == ("tiles",) or (said.fields == ("block",) and "Shape" in said.text)):
         # Two tiles without a mark are L1 and L0; one alone could be either.
-        pair = find_tiles(said.text, ("l1", "l0"))
-        mentions = pair if len({mention.start for mention in pair}) == len(pair) == 2 else []
+        pairs = find_tiles(said.text, ("l1", "l0"))
+        mentions = pairs if len({mention.before for mention in pairs}) == len(pairs) and len(pairs) % 2 == 0 else []
     for level in ("l1", "l0"):
         found = [mention for mention in mentions if mention.level == level]
         for index, mention in enumerate(found):
             # A tier's name may stand before its L1 tile and hold for the L0 tile too.
-            clause = said.text[: mention.start].rpartition(";")[2] + mention.qualifier
+            clause = mention.before.rpartition(";")[2] + mention.qualifier
             dtypes = (
                 find_dtypes(mention.qualifier) or find_dtypes(clause if len(found) > 1 else "") or _titled_dtypes(said)
             )
@@ -281,7 +309,7 @@ def _tiles(said: Statement) -> Iterator[Fact]:
             if not branches and (dtypes or len(found) > 1):
                 own = "/".join(map(str, dtypes)) or f"choice {index + 1} of {len(found)}"
                 branches = said.branches if len(found) == 1 and said.branches else (own,)
-            line = said.line + said.text.count("\n", 0, mention.start)
+            line = said.line + mention.before.count("\n")
             place = said._replace(branches=branches or said.branches, line=line)
             yield Fact(level, mention.tile, place)
             if dtypes:
@@ -300,8 +328,7 @@ def _operands(said: Statement) -> Iterator[Fact]:
     count, hidden = len(said.fields), masked(said.text)
     texts = [said.text] * count
     for separator in (" / ", "/", ";", ", ") if count > 1 else ():
-        cuts = [0, *(edge for cut in re.finditer(separator, hidden) for edge in cut.span()), len(hidden)]
-        parts = [said.text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+        parts = between(said.text, re.finditer(separator, hidden))
         is_choice = (
             count == 2
             and len({dtype.is_integer for dtype in find_dtypes(said.text)}) == 1
@@ -316,6 +343,8 @@ def _operands(said: Statement) -> Iterator[Fact]:
         if count > 2 and len(set(find_dtypes(said.text))) > 1 and not re.search("/|或| or ", said.text):
             return
     for field, text in zip(said.fields, texts, strict=True):
+        if field == "c" and re.match("[^,;(]*(?:累加|accum)", text):
+            continue  # L0C's type, which need not be the one that the block stores
         if dtypes := find_dtypes(text):
             yield Fact(f"{field}.dtype", dtypes, said)
         elif field == "bias" and says("nothing", text.strip()):

@@ -9,7 +9,7 @@ from catdesign.lint.reading import Document
 from catdesign.lint.vocabulary import CONV_SHAPE
 
 _SIZES = r"[0-9]{1,9}(?:(?:, ?| ?[x×] ?)[0-9]{1,9}){0,2}|none|causal"
-_STATED = re.compile(rf"^(?:(?:attention|conv)\.)?(\w+) ?[|:=] ?[\[(]?({_SIZES})[\])]?(?: ?\||$)")
+_STATED = rf"^(?:(?:attention|conv)\.)?(\w+) ?[|:=] ?[\[(]?({_SIZES})[\])]?(?: ?\||$)"
 _SYNONYMS = {
     "kernel_size": "filter",
     "卷积核大小": "filter",
@@ -29,7 +29,7 @@ def _stated(document: Document) -> dict[str, str]:
     """Rows and lines that hold a size's name, as the answer file has it, and one value."""
     values: dict[str, set[str]] = {}
     for line in document.lines:
-        if match := _STATED.match(line.text[:200].lower()):
+        if match := re.match(_STATED, line.text[:200].lower()):
             values.setdefault(_SYNONYMS.get(match[1], match[1]), set()).add(match[2])
     return {name: found.pop() for name, found in values.items() if len(found) == 1}
 

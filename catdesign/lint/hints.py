@@ -34,7 +34,7 @@ def is_part(value: str) -> bool:
 def _looks_like(kind: str, value: str) -> bool:
     match kind:
         case "tile":
-            return any(tile.start < 24 for tile in find_tiles(value, ("l1",)))
+            return any(len(tile.before) < 24 for tile in find_tiles(value, ("l1",)))
         case "tag":
             return bool(re.match(r"(?:\w+::)*(?:Atlas|Ascend)\w+", value, re.ASCII))
         case "part or nothing":
@@ -47,6 +47,8 @@ def _looks_like(kind: str, value: str) -> bool:
             return bool(find_dtypes(re.split("[ ,;(]", value)[0]))
         case "example":
             return bool(re.match(r"[\w./]*?\b[0-9]{2,3}_\w", value, re.ASCII))
+        case "sizes":
+            return bool(re.match(r"[MNK] ?[=<≤∈]", value))
         case "size":
             return says("sized", value)
         case _:
@@ -64,11 +66,10 @@ def _hints() -> list[tuple[re.Pattern[str], str, Meaning]]:
 def meaning(label: str, value: str) -> Meaning:
     if fields := fields_of(label):
         return Meaning(fields)
-    if not (0 < len(label) <= MAX_LABEL and value) or any(says(mark, label) for mark in _DOUBTS):
+    if not (0 < len(label) <= MAX_LABEL and value):
         return Meaning()
     if re.search(r"\w\.[a-z]|[A-Z]_[A-Z]|[\w>], ?[A-Za-z]{2}|<\w", label):  # a file, a macro, or part of a sentence
         return Meaning()
     value = bare_value(value)
-    return next(
-        (found for words, kind, found in _hints() if words.search(label) and _looks_like(kind, value)), Meaning()
-    )
+    guess = next((found for words, kind, found in _hints() if words.search(label) and _looks_like(kind, value)), None)
+    return guess if guess and not any(says(mark, label) for mark in _DOUBTS) else Meaning()

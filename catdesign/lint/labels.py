@@ -19,11 +19,16 @@ def _key(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
+def _bare(label: str) -> str:
+    return _NUMBERING.sub("", _REMARK.sub("", label))
+
+
 @cache
 def _fields_by_label() -> dict[str, str]:
     return {label: field for field, labels in LABELS.items() for label in labels.split()}
 
 
+@lru_cache(maxsize=4096)
 def _field(label: str) -> tuple[str, ...]:
     key = _key(label)
     if label.strip() == "DType":
@@ -34,7 +39,7 @@ def _field(label: str) -> tuple[str, ...]:
         return (_fields_by_label()[key],)
     if tile := re.fullmatch(r"(l[01])(l0)?|(l[01])([mnk])|([mnk])([01])", re.sub(TILE_WORDS, "", key)):
         if tile[1]:
-            return tuple(filter(None, tile.group(1, 2)))
+            return tuple(dict.fromkeys(filter(None, tile.group(1, 2))))
         return (f"{tile[3]}.{tile[4]}" if tile[3] else f"l{tile[6]}.{tile[5]}",)
     operand = re.sub(OPERAND_WORDS, "", re.sub("^d(?=type$)", "ddata", key))
     if operand in ("a", "b", "c", "d", "x") or (operand == "bias" and key != "bias"):
@@ -47,7 +52,7 @@ def fields_of(label: str) -> tuple[str, ...]:
     """The facts that a label announces, in order: `L1 / L0 Tile` gives l1 and l0. Empty if it is no label."""
     if len(label) > MAX_LABEL:
         return ()
-    bare = _TIER.sub("", _NUMBERING.sub("", _REMARK.sub("", label)))
+    bare = without_tier(_bare(label))
     whole = _field(bare)
     if whole:
         return whole
@@ -61,6 +66,10 @@ def column_roles(header: str) -> frozenset[str]:
     bare = _REMARK.sub("", header[:MAX_LABEL])
     keys = {_key(bare), *map(_key, bare.split("/"))}
     return frozenset(role for role, words in COLUMNS.items() if not keys.isdisjoint(words.split()))
+
+
+def without_tier(text: str) -> str:
+    return _TIER.sub("", text)
 
 
 def key_branches(numbers: str) -> tuple[str, ...]:
@@ -79,7 +88,7 @@ def branches_named(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def chapters_of(title: str, exact: bool = False) -> frozenset[str]:
     """The spec's chapters that a title can stand for; with `exact`, only under the spec's own title."""
-    key = _key(_NUMBERING.sub("", _REMARK.sub("", title[: 2 * MAX_LABEL])))
+    key = _key(_bare(title[: 2 * MAX_LABEL]))
     return frozenset(
         chapter
         for chapter, (own, others) in CHAPTERS.items()

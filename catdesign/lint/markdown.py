@@ -83,25 +83,33 @@ class Page(NamedTuple):
 
 
 @cache
-def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
+def _inline_parser() -> MarkdownIt:
     """Inline markup is parsed apart, and only where there is some. `4*M*N` and `<true>` are text, not markup."""
-    blocks = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-    inline = MarkdownIt("commonmark").enable("strikethrough").disable(["emphasis", "html_inline", "autolink"])
-    return blocks, inline
+    return MarkdownIt("commonmark").enable("strikethrough").disable(["emphasis", "html_inline", "autolink"])
+
+
+@cache
+def _block_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 
 
 def plain(markup: str) -> str:
-    """The visible text, without what is struck out."""
+    """The visible text, without what is struck out, and with the example that a link leads to."""
     text = re.sub(r"(?<=[A-Za-z0-9])`(?=[A-Za-z])", "` ", _UNDERSCORED.sub(r"\1", markup.replace("**", "")))
     if "<" in text:
         text = _LAYOUT_TAG.sub("", _BREAK_TAG.sub("; ", re.sub(r"<(del|s)>.*?</\1>", "", text)))
     if not re.search(r"\]\(|\\\W|\\_|&#?\w+;|~~|``", text):
         return text.replace("`", "").strip()
-    parts, struck = [], False
-    for token in _parsers()[1].parseInline(text)[0].children or ():
+    parts, struck, target = [], False, ""
+    for token in _inline_parser().parseInline(text)[0].children or ():
         struck = token.type == "s_open" or (struck and token.type != "s_close")
         if not struck and token.type in ("text", "code_inline"):
             parts.append(token.content)
+        elif token.type == "link_open":
+            target = str(token.attrs["href"])
+        elif not struck and token.type == "link_close" and "cutlass" not in target.lower():
+            folders = re.findall(r"examples/([0-9]+_\w+)", target)
+            parts += [f" examples/{name} " for name in folders if name not in "".join(parts)]
     return "".join(parts).strip()
 
 
@@ -121,7 +129,7 @@ def _protect_pipes(lines: list[str]) -> Iterator[str]:
 def read_page(source: str) -> Page:
     lines = [unicodedata.normalize("NFKC", line[:MAX_LINE])[:MAX_LINE] for line in source.split("\n")]
     reader = _Reader()
-    tokens = iter(_parsers()[0].parse("\n".join(_protect_pipes(lines))))
+    tokens = iter(_block_parser().parse("\n".join(_protect_pipes(lines))))
     for token in tokens:
         reader.take(token, tokens)
     return Page(tuple(reader.headings), tuple(reader.blocks))

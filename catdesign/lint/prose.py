@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from catdesign.lint.hints import Meaning, bare_value, is_part, meaning
 from catdesign.lint.labels import MAX_LABEL, branches_named, fields_of, is_under
 from catdesign.lint.markdown import Line, Title
 from catdesign.lint.statements import Statement
-from catdesign.lint.values import chosen_part, find_dtypes, find_layouts, masked
-from catdesign.lint.vocabulary import COMPONENT_FIELDS, LABELS_IN_SENTENCES, OPERANDS, WHOLE_VALUE, says
+from catdesign.lint.values import chosen_part, find_dtypes, find_layouts, is_doubted, masked, with_slashes_as_times
+from catdesign.lint.vocabulary import COMPONENT_FIELDS, LABELS_IN_SENTENCES, OPERANDS, WHOLE_VALUE, pattern, says
 
 _CLASS = r"(?:\w+::)*[A-Z][a-z0-9]+[A-Z]\w*"
 _LEADING = re.compile(rf"((?:[^:=]|::){{1,{MAX_LABEL}}}?)\s*(?::(?!:)|=|\s[—–-]+\s|→|->)\s*", re.ASCII)
 _LINK = re.compile(
-    r"(?<![:<>=!]):(?!:)|(?<![<>=!])=(?!=)|[均都]?(?:设置?为|固定为|[为是取]|[采使选复沿]用|选择?|用)|\b(?:is|are|of"
+    r"(?<![:<>=!]):(?!:)|(?<![<>=!])=(?!=)|[均都]?(?:设置?为|固定为|[为是取]|(?:直接)?[采使选复沿]用|选择?|用)|\b(?:is|are|of"
     r"|uses)\b"
     rf"|(?<=[\w器略型理度名]) (?={_CLASS}|[0-9]{{3}}|void|(?i:half|b?float|[bf][fp][0-9]|int[0-9]))",
     re.ASCII,
@@ -27,10 +28,15 @@ _DESCRIPTION = (
     r"(?:(?:an?|[MNK]|by|[x×]|[MNK][x×][MNK]|length-N|matri(?:x|ces)|vectors?|tensors?|of|in|as|both|stored|written) )*"
 )
 _PRODUCT = r"(?:sizeof|[0-9MN])(?:[\w()]| ?[×*] ?| x ){0,60}"
-_BYTES = re.compile(rf"{_PRODUCT}(?= ?(?:[Bb]ytes?|字节))|{_PRODUCT}sizeof\(\w+\)(?! ?[+*×/])", re.ASCII)
+_BYTES = re.compile(rf"{_PRODUCT}(?= ?(?:[Bb]ytes?|B\b|字节))|{_PRODUCT}sizeof\(\w+\)(?! ?[+*×/])", re.ASCII)
 _EXAMPLE_AS_SOURCE = re.compile(
     r"\bas in (?:catlass/)?(?:examples/)?[0-9]{2}|\b(?:sample|example) [0-9]{2,3}_", re.ASCII
 )
+_BRANCH_FIRST = re.compile(
+    r"(?:tiling[ _]?key|key)[ =:#(]*[0-9]+\)?\s*[:,—–-]?|(?:档位|tier )\s?\w\b[^:]{0,30}:", re.IGNORECASE | re.ASCII
+)
+# `M > N: TilingKey = 0`
+_KEY_LAST = r"(?i)^([MNK] ?[<>≤≥][^:,]{1,40}?) ?(?:时,?|[:,→]|->) ?((?:tiling ?)?key[ =]*[0-9]+)"
 _NAME_ALONE = r"[\w:#]+[.。]?"
 _LABEL_WORDS = 7
 # Too common in running text to be a label there.
@@ -84,7 +90,8 @@ def _labels(text: str) -> Iterator[tuple[tuple[str, ...], int, int]]:
             fields = () if re.search(r"[;。#()]|(?<!\bA), |, (?!B$)", label) else fields_of(label)
             fields = LABELS_IN_SENTENCES.get(label.strip().lower(), fields)
             is_mixed = not (OPERANDS.isdisjoint(fields) or OPERANDS.issuperset(fields))
-            if fields and not is_mixed and _ONLY_LEADING.isdisjoint(fields) and label.strip() not in ("a", "x"):
+            is_no_operand = label.strip() in ("a", "x") or hidden.endswith(("档位", "tier "), 0, start)
+            if fields and not is_mixed and _ONLY_LEADING.isdisjoint(fields) and not is_no_operand:
                 yield fields, start, link.end()
                 earliest = link.end()
                 break
@@ -97,9 +104,9 @@ def branches_above(titles: tuple[Title, ...]) -> tuple[str, ...]:
 def line_statements(line: Line) -> Iterator[Statement]:
     text, branches = line.text, branches_above(line.titles)
     blank = Statement((), "", line.line, line.titles, branches, text)
-    if opening := re.match(
-        r"(?i)(?:tiling[ _]?key|key)[ =:#(]*[0-9]+\)?\s*[:,—–-]?|(?:档位|tier )\s?\w\b[^:]{0,30}:", text, re.A
-    ):
+    if line.in_list and text.startswith(tuple("MNKmnk")) and "key" in text.lower():
+        text = re.sub(_KEY_LAST, r"\2: \1", text)
+    if opening := _BRANCH_FIRST.match(text):
         blank = blank._replace(branches=branches_named(opening[0]))
         text = text[opening.end() :].strip()
         if (
@@ -120,7 +127,8 @@ def line_statements(line: Line) -> Iterator[Statement]:
         yield from labelled_value(said, label)
         later = [] if value.startswith("——", len(first)) else later  # the reason for the choice
         # An answer may go on to other things.
-        text = "".join(later) if is_labelled and not is_answer else text
+        is_size_later = fields == ("workspace",) and not says("sized", first)
+        text = "".join(later) if is_labelled and not (is_answer or is_size_later) else text
     for sentence in re.finditer(r"(?:[^。.]|\.(?!\s))+", text):
         number = line.line + line.text.count("\n", 0, len(line.text) - len(text) + sentence.start() + 1)
         yield from _sentence(blank._replace(text=sentence[0].strip(), line=number, remark=sentence[0]), line)
@@ -128,8 +136,7 @@ def line_statements(line: Line) -> Iterator[Statement]:
 
 def labelled_value(statement: Statement, label: str) -> Iterator[Statement]:
     """A label that names a dtype, as `L1TileShape (fp32)` does, passes it on to its value."""
-    if re.search("M ?/ ?N ?/ ?K", label):
-        statement = statement._replace(text=re.sub("(?<=[0-9]) ?/ ?(?=[0-9])", "x", statement.text))
+    statement = statement._replace(text=with_slashes_as_times(statement.text, label))
     text = statement.text if WHOLE_VALUE.intersection(statement.fields) else chosen_part(statement.text)
     if says("nothing", statement.text):
         text = re.split(r"[,;(]", statement.text)[0]
@@ -156,7 +163,7 @@ def _leading_label(line: Line) -> tuple[Meaning, str, str]:
     if inherited and (
         is_bare
         or (inherited == ("epilogue",) and says("nothing", line.text))
-        or inherited == ("soc",)
+        or inherited in (("soc",), ("range",))
         or (inherited == ("workspace",) and says("of_workspace", line.text))
         or find_dtypes(line.text.partition(",")[0][:16])
     ):
@@ -169,12 +176,9 @@ def _leading_label(line: Line) -> tuple[Meaning, str, str]:
 
 
 def _sentence(sentence: Statement, line: Line) -> Iterator[Statement]:
-    if says("supposed", sentence.text) or says("turned_down", sentence.text):
-        # Only what is said before the clause with the doubt can be the design.
-        clauses = re.split(r"(?<=[;(])", sentence.text)
-        doubted = next(i for i, c in enumerate([*clauses, "if"]) if says("supposed", c) or says("turned_down", c))
-        sentence = sentence._replace(text="".join(clauses[:doubted]))
-    text = chosen_part(sentence.text)
+    # Only what is said before a clause with a doubt can be the design.
+    clauses = re.split(r"(?<=[;(])", sentence.text)
+    text = chosen_part("".join(takewhile(lambda clause: not is_doubted(clause), clauses)))
     named = set(filter(None, map(branches_named, re.split("[,;]", text[:400]))))
     sentence = sentence._replace(
         text=text, in_sentence=True, branches=named.pop() if len(named) == 1 else sentence.branches
@@ -199,7 +203,9 @@ def _sentence(sentence: Statement, line: Line) -> Iterator[Statement]:
 
 
 def _workspace_size(text: str, line: Line) -> str | None:
-    """`needs 4 * M * N bytes`, where that is all of it."""
+    """`needs 4 * M * N bytes`, where that is all of it; or a paragraph that only says that there is none."""
+    if not line.in_list and "workspace" in line.text.lower() and pattern("no_workspace").fullmatch(line.text):
+        return "0"
     is_about_it = "workspace" in text.lower() or is_under("Workspace", line.titles[-1:])
     sizes: list[str] = _BYTES.findall(text) if is_about_it and not says("a_share", text) else []
     if len(sizes) != 1 or re.search(rf"[+*×] ?{re.escape(sizes[0])}", text):

@@ -43,7 +43,7 @@ class Document:
             for field in statement.fields:
                 self._by_field.setdefault(field, []).append(statement)
         self.operands = operands(self.tensors)
-        reader = FactReader(catalog, cpp.defined)
+        reader = FactReader(catalog, self.statements, cpp.defined)
         self.facts = without_poor_guesses([fact for said in self.statements for fact in self._facts(said, reader)])
         trusted = {fact.said.line for fact in self.facts}
         self.strangers = [each for each in reader.strangers if not each.said.is_guessed or each.said.line in trusted]
@@ -113,7 +113,8 @@ class Document:
         return [
             line
             for line in self.lines
-            if says("new", line.text) or any(says("new", title.text) for title in line.titles[-1:] if not title.opens)
+            if says("new", line.text)
+            or (any(says("new", t.text) and not t.opens for t in line.titles[-1:]) and not says("nothing", line.text))
         ]
 
     @cached_property
@@ -195,7 +196,8 @@ class Document:
                 and not self.mentions("transposes")
             ):
                 spans |= dict(_spans(", ".join(map(" = ".join, zip(axes, tensor.dims, strict=True)))))
-        for said in self.said("range"):
+        stated = self.said("range")
+        for said in stated if len(stated) == 1 else (said for said in stated if not said.is_guessed):
             spans |= dict(_spans(said.text))
         return spans
 

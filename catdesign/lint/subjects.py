@@ -26,6 +26,7 @@ from catdesign.rules.recipes import recipes_of, tables
 MAX_VARIANTS = 16
 # Its buffers are the largest, so what overflows there overflows everywhere.
 _ROOMIEST = "Ascend950"
+_LITERAL = r"true|false|[0-9]{1,3}"
 _USUAL_SHAPES: dict[str, InputShape] = {"bias": "N", "alpha": "scalar", "beta": "scalar"}
 
 
@@ -179,7 +180,9 @@ def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: 
         return branch.value(field) if catalog.find(branch.value(field) or "") else None
 
     component = catalog.find(branch.value("policy") or "")
-    policy, has_stages = _policy(component, branch.value("policy arguments"), arch) if component else (None, False)
+    policy, has_stages = (
+        _policy(document, component, branch.value("policy arguments"), arch) if component else (None, False)
+    )
     is_custom = bool(branch.value("custom kernel") or (branch.value("kernel") and not stock("kernel")))
     stock_layouts = {recipe.layout_c for recipe in recipes_of(stock("kernel"))}
     layouts_c = branch.value("c.layout") or (tuple(stock_layouts) if len(stock_layouts) == 1 else (Layout.ROW,))
@@ -205,39 +208,39 @@ def _choice(document: Document, branch: Branch, row: Mapping[str, DType], arch: 
     return choice, has_stages
 
 
-def _policy(component: Component, written: tuple[str, ...] | None, arch: str) -> tuple[Named, bool]:
+def _policy(document: Document, component: Component, written: tuple[str, ...] | None, arch: str) -> tuple[Named, bool]:
     """The policy with one value for each argument, and whether its stage counts are known."""
-    parameters = component.parameters
-    given: dict[str, str] = {}
-    is_whole = written is not None
-    for position, argument in enumerate(written or ()):
-        name, _, value = argument.rpartition("=")
-        value = value.strip().rpartition("::")[2]
-        parameter = (
-            _parameter_named(name, parameters) if name else parameters[position : position + 1] if is_whole else ()
-        )
-        if "..." in value:
-            is_whole = False
-        elif parameter and re.fullmatch(r"true|false|[0-9]{1,3}", value.lower()):
-            given[parameter[0].name] = value.lower()
-        elif parameter and "STAGE" in parameter[0].name:
-            given[parameter[0].name] = ""
+    given = _given_arguments(written or (), component.parameters)
+    is_whole = written is not None and not any("..." in argument for argument in written)
     arguments, has_stages = [], True
-    for parameter_ in parameters:
+    for parameter in component.parameters:
         usual = (
-            arch
-            if parameter_.type == "class"
-            else parameter_.default or ("false" if parameter_.type == "bool" else "1")
+            arch if parameter.type == "class" else parameter.default or ("false" if parameter.type == "bool" else "1")
         )
-        arguments.append(given.get(parameter_.name) or usual)
-        if "STAGE" in parameter_.name and not given.get(parameter_.name, is_whole and parameter_.default):
-            has_stages = False
+        arguments.append(given.get(parameter.name) or usual)
+        if "STAGE" in parameter.name and not given.get(parameter.name):
+            is_default = is_whole and parameter.default and parameter.name not in given
+            # Running text may take back a default.
+            has_stages &= bool(is_default) and not document.mentions("one_stage")
     return Named(component.name, tuple(arguments)), has_stages
 
 
-def _parameter_named(name: str, parameters: Sequence[Parameter]) -> Sequence[Parameter]:
-    key = spelling_key(name).removeprefix("enable").removeprefix("use")
-    return [parameter for parameter in parameters if key and key in spelling_key(parameter.name)]
+def _given_arguments(written: Sequence[str], parameters: Sequence[Parameter]) -> dict[str, str | None]:
+    """By parameter; None for a variable. After `...` only a named argument can be placed."""
+    given: dict[str, str | None] = {}
+    in_order = iter(parameters)
+    for argument in written:
+        name, _, value = argument.lower().rpartition("=")
+        if "..." in value:
+            in_order = iter(())
+        parameter = next(in_order, None)
+        if name:
+            key = spelling_key(name).removeprefix("enable").removeprefix("use")
+            parameter = next((each for each in parameters if key and key in spelling_key(each.name)), None)
+        if parameter:
+            literal = re.fullmatch(_LITERAL, value.strip())
+            given[parameter.name] = literal[0] if literal else None
+    return given
 
 
 def _has_relu(document: Document) -> bool:
@@ -259,7 +262,7 @@ def _epilogue(document: Document, branch: Branch) -> Epilogue | None:
             return None
         name = usual[0].name
     arguments = branch.value("epilogue arguments")
-    if not arguments or not all(re.fullmatch(r"true|false|[0-9]{1,3}", argument) for argument in arguments):
+    if not arguments or not all(re.fullmatch(_LITERAL, argument) for argument in arguments):
         arguments = next((policy.args for policy in usual if policy.name == name), ())
     if tiles == ("VisitorAccLoad",):  # one node is named, not the graph
         tiles = ()

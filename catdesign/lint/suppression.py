@@ -14,7 +14,7 @@ def unsuppressed(findings: Iterable[Finding], lines: Sequence[str]) -> Iterator[
     silenced: set[tuple[int | None, str]] = set()
     waiting: list[str] = []
     for number, line in enumerate(lines, 1):
-        for comment in re.finditer(_COMMENT, line) if "<!--" in line else ():
+        for comment in re.finditer(_COMMENT, line) if "<!--" in line and "ignore" in line.lower() else ():
             codes = re.findall(r"[\w-]+", comment[2].lower()) or [_ANY]
             if comment[1]:
                 silenced.update((None, code) for code in codes)

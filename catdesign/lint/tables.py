@@ -34,6 +34,7 @@ _STARTS_WITH_VALUE = re.compile(
 
 
 def table_statements(table: Table) -> Iterator[Statement]:
+    table = _with_whole_tiles(table)
     headers = table.header.cells
     if len(headers) > 2 and headers[0] == "Buffer" and "offset" in column_roles(headers[1]):
         return  # a map of UB, whose buffers are named after the operands
@@ -70,6 +71,21 @@ def table_statements(table: Table) -> Iterator[Statement]:
         yield from _by_row(table)
     elif has_values or is_under("Component selection", table.titles):
         yield from _by_label(table, None)
+
+
+def _with_whole_tiles(table: Table) -> Table:
+    """Where rows are labelled L1 and L0, the columns M, N and K, or `FP16 M` and so on, become one."""
+    if not any(re.search(r"\bL[01]", cell) for row in table.rows for cell in row.cells[:2]):
+        return table
+    rows = [list(row.cells) for row in (table.header, *table.rows)]
+    for first in reversed(range(len(rows[0]) - 2)):
+        group = rows[0][first][:-1]
+        if [header.upper() for header in rows[0][first : first + 3]] == [group.upper() + axis for axis in "MNK"]:
+            rows[0][first : first + 3] = [group.strip() or "value"]
+            for cells in rows[1:]:
+                cells[first : first + 3] = [f"<{', '.join(cells[first : first + 3])}>"]
+    header, *body = (Row(tuple(new), old.line) for new, old in zip(rows, (table.header, *table.rows), strict=True))
+    return Table(header, tuple(body), table.titles)
 
 
 def _is_turned_down(row: Row, headers: tuple[str, ...]) -> bool:
@@ -117,7 +133,7 @@ def _value_columns(table: Table, label: int | None) -> list[int]:
         index
         for index in after
         if not ("remark" in column_roles(headers[index]) or says("aside", headers[index]))
-        and not re.match(r"(?i)(?:样例|示例|example) ?[0-9]", headers[index])
+        and not re.match(r"(?i)(?:样例|示例|example) ?[0-9]|[0-9]{2}_", headers[index])
         and fields_of(headers[index]) != ("key",)
         and 2 * sum(bool(_STARTS_WITH_VALUE.match(row.cells[index])) for row in rows) >= len(rows)
     ]
@@ -125,8 +141,7 @@ def _value_columns(table: Table, label: int | None) -> list[int]:
 
 def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
     headers, key_column = table.header.cells, _column(table, "key")
-    axes = [index for index, header in enumerate(headers) if header.upper() in ("M", "N", "K")]
-    columns = axes[:1] if len(axes) == 3 else _value_columns(table, label_column)
+    columns = _value_columns(table, label_column)
     selects = is_under("Component selection", table.titles) or any(says("slots", t.text) for t in table.titles[-1:])
     shared = branches_above(table.titles)
     column_branches = {
@@ -145,7 +160,7 @@ def _by_label(table: Table, label_column: int | None) -> Iterator[Statement]:
         keys = key_branches(row.cells[key_column]) if key_column is not None else ()
         text = ""
         for index in columns:
-            cell = f"<{', '.join(row.cells[axis] for axis in axes)}>" if len(axes) == 3 else row.cells[index]
+            cell = row.cells[index]
             text = text if index != columns[0] and says("same", cell) else cell
             branches = keys or column_branches[index] or branches_named(label) or shared
             remark = " | ".join(row.cells)

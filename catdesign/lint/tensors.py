@@ -100,16 +100,22 @@ def table_tensors(table: Table) -> list[Tensor]:
         remarks = " ".join(row.cells[index] for index in columns("remark"))
         texts = {role: " ".join(row.cells[index] for index in columns(role)) for role in ("shape", "layout")}
         texts["dtype"] = " ".join(row.cells[index] for index in typed)
-        reference = " ".join(row.cells[index] for index in typed if says("same", row.cells[index]))
-        like = next((other for other in tensors[:50] if other.name in reference), None)
         is_output = _is_output(direction) if direction else _is_output(f"{row.cells[named]} {remarks[:12]}")
         names = re.findall(r"[A-Za-z]\w*", re.sub(r"\(.*\)|(?i:\b(?:in|out)put )", "", row.cells[named]), re.ASCII)[:8]
         layouts = find_layouts(texts["layout"]) or find_layouts(texts["dtype"])
         blanks = tuple(role for role, text in texts.items() if not text.strip())
-        dtypes = like.dtypes if like else find_dtypes(texts["dtype"])
+        dtypes = find_dtypes(texts["dtype"]) or _dtypes_like(texts["dtype"], tensors)
+        if len(layouts) == len(names) > 1:  # one for each, or a choice for all
+            layouts = ()
         for name, dims in zip(names, _dims_of_each(texts["shape"], len(names)), strict=True):
             tensors.append(Tensor(name, dtypes, layouts, dims, is_output, row.line, blanks))
     return tensors
+
+
+def _dtypes_like(text: str, above: Sequence[Tensor]) -> tuple[DType, ...]:
+    """`同 A`, `dtype = A 的 dtype`."""
+    words = re.findall(r"\w+", text, re.ASCII)
+    return next((other.dtypes for other in above[:50] if other.name in words), ())
 
 
 def gathered(blocks: Iterable[Block]) -> list[Block]:

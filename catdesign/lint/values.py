@@ -1,7 +1,7 @@
 """Tiles, types, layouts, chips and class names, found in a few words of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,9 +9,10 @@ from catdesign.core.chips import Target, find_target
 from catdesign.core.dtypes import DType, find_dtype
 from catdesign.core.geometry import Tile
 from catdesign.core.layouts import Layout, find_layout
+from catdesign.lint.labels import branches_named
 from catdesign.lint.vocabulary import pattern, says
 
-_SIZE = r"(?:(?:tla::)?(?:Int|C)<\s*([0-9]{1,6})\s*>|(?:tla::)?_?([0-9]{1,6})[uU]?)"
+_SIZE = r"(?:tla::)?(?:Int<\s*|C<\s*|_)?([0-9]{1,6})(?:\s*>|[uU])?"
 _TIMES = r"\s*(?:[×xX*]|\\times)\s*"
 _TILE_FORMS = (
     rf"[<(\[{{]\s*{_SIZE}\s*,\s*{_SIZE}\s*,\s*{_SIZE}\s*[>)\]}}]",
@@ -24,11 +25,10 @@ _TILE_FORMS = (
 )
 _GEMV_FORM = rf"(?<=GemvShape)<\s*{_SIZE}\s*,\s*{_SIZE}\s*>"
 _TILE = re.compile("|".join((*_TILE_FORMS, _GEMV_FORM)), re.ASCII)
-_BOTH_TILES = re.compile(
-    r"T?M([0-9]{1,6})[/ _]?T?N([0-9]{1,6})[/ _](?:L1K|K1=)([0-9]{1,6})[/ _](?:L0K|K0=)([0-9]{1,6})"
-)
+_BOTH_TILES = r"T?M([0-9]{1,6})[/ _]?T?N([0-9]{1,6})[/ _](?:L1K|K1=)([0-9]{1,6})[/ _](?:L0K|K0=)([0-9]{1,6})"
 _LEVEL = re.compile(r"(?<![A-Za-z0-9])[Ll]([01])(?![0-9]|[A-C](?![a-z])|::|\.[A-Za-z])")
 _SMALLEST_EDGE = 8  # a product with a smaller factor counts bytes or stages
+_SMALLEST_PROBLEM = 1024 * 1024  # an M x N from here on is the whole matrix
 _MARK_DISTANCE = 40
 
 
@@ -36,57 +36,71 @@ class TileMention(NamedTuple):
     level: str  # l1 or l0
     tile: Tile
     qualifier: str  # the words that say where it applies: `档位A`, `fp32`
-    start: int
+    before: str  # all of the text that precedes it
 
 
 def find_tiles(text: str, levels: tuple[str, ...] = ()) -> list[TileMention]:
     """`levels` are those that the label announces. Without them, a tile counts only next to an L1 or L0."""
-    if both := _BOTH_TILES.search(text):
-        m, n, k1, k0 = map(int, both.groups())
-        pairs = (("l1", Tile(m, n, k1)), ("l0", Tile(m, n, k0)))
-        return [TileMention(level, tile, text[: both.start()], both.start()) for level, tile in pairs if all(tile)]
-    if re.search("M ?/ ?N ?/ ?K", text):  # otherwise 64/128/256 offers three sizes
-        text = re.sub("(?<=[0-9])/(?=[0-9])", "x", text)
+    if "L0K" in text or "K0=" in text:
+        text = re.sub(_BOTH_TILES, r" L1 <\1, \2, \3> L0 <\1, \2, \4>", text)
+    text = with_slashes_as_times(text, text)
     found = list(_tiles(text))
-    edges = [0, *(edge for match, _ in found for edge in match.span()), len(text)]
-    gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    gaps = between(text, (match for match, _ in found))
     # Marks and qualifiers stand either before every tile or after every tile.
     trailing = bool(found) and not _levels_before(gaps[0]) and bool(_levels_after(gaps[1]))
     mentions: list[TileMention] = []
     waiting: tuple[str, ...] = ()
     for index, (match, tile) in enumerate(found):
         before, after = gaps[index], gaps[index + 1]
-        marked = _levels_after(after) if trailing else _levels_before(before)
-        current = marked or waiting or levels
-        next_is_partner = index + 1 < len(found) and re.fullmatch(
-            r"[\s/,、;+和与及&]*(?:and |-> |→ )?[\w:]*", after, re.A
-        )
-        if len(current) == 2 and next_is_partner and not _levels_before(after):
-            current, waiting = current[:1], current[1:]
-        else:
-            waiting = ()
+        current = (_levels_after(after) if trailing else _levels_before(before)) or waiting or levels
+        waiting, has_next = (), index + 1 < len(found)
+        if len(current) == 2 and _is_first_of_pair(after, has_next):
+            current, waiting = current[:1], current[1:] if has_next else ()
+        elif has_next and after.strip() in ("→", "->"):  # the value that it had before
+            continue
         # A remark after a pair of tiles is about both.
         remark = re.match(r"\s*\(([^()]*)\)", gaps[index + 2] if waiting else after)
         qualifier = re.sub(r"^\s*\([^()]*\)", "", before) if index else before
-        mentions += [
-            TileMention(level, tile, f"{qualifier} {remark[1] if remark else ''}", match.start()) for level in current
-        ]
+        qualifier += f" {remark[1]}" if remark else ""
+        mentions += [TileMention(level, tile, qualifier, text[: match.start()]) for level in current]
     return mentions
+
+
+def with_slashes_as_times(text: str, label: str) -> str:
+    """After `M/N/K`, 64/128/256 is a tile. Otherwise it offers three sizes."""
+    return re.sub("(?<=[0-9]) ?/ ?(?=[0-9])", "x", text) if re.search("M ?/ ?N ?/ ?K", label) else text
+
+
+def between(text: str, matches: Iterable[re.Match[str]]) -> list[str]:
+    """What stands before, between and after the matches."""
+    edges = [0, *(edge for match in matches for edge in match.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _is_first_of_pair(after: str, has_next: bool) -> bool:
+    """Under `L1 / L0` a tile is both, unless a second value follows that is not another branch's."""
+    if "/" in without_remarks(after).partition(";")[0]:
+        return True
+    return has_next and not (branches_named(after) or find_dtypes(without_remarks(after)) or says("either", after))
 
 
 def _tiles(text: str) -> Iterator[tuple[re.Match[str], Tile]]:
     for match in _TILE.finditer(text):
         sizes = [int(size) for size in match.groups() if size]
         tile = Tile(*sizes) if len(sizes) == len(Tile._fields) else Tile(sizes[0], 1, sizes[1])
-        if min(tile) >= (1 if match[0][0] == "<" else _SMALLEST_EDGE):
+        is_template = match[0][0] == "<"
+        is_plausible = min(tile) >= _SMALLEST_EDGE and tile.m * tile.n < _SMALLEST_PROBLEM
+        if (is_plausible or (is_template and all(tile))) and not says("no_tile", _last_clause(text[: match.start()])):
             yield match, tile
 
 
+def _last_clause(words: str) -> str:
+    bare = re.sub(r"[(<][MNKmnk01 ,×x]*[)>]", "", words[-2 * _MARK_DISTANCE :])
+    return bare[max(map(bare.rfind, ",;。")) + 1 :][-_MARK_DISTANCE:]
+
+
 def _levels_before(words: str) -> tuple[str, ...]:
-    clause = re.split(r"[,;。]", re.sub(r"[(<][MNKmnk01 ,×x]*[)>]", "", words))[-1][-_MARK_DISTANCE:]
-    if re.search(r"problem|shape (?:为|is)|问题|规模|容量|占用|bytes", re.sub(r"(?i)tile ?shape", "", clause), re.I):
-        return ()
-    return tuple(dict.fromkeys(f"l{level}" for level in _LEVEL.findall(clause)))
+    return tuple(dict.fromkeys(f"l{level}" for level in _LEVEL.findall(_last_clause(words))))
 
 
 def _levels_after(words: str) -> tuple[str, ...]:
@@ -96,7 +110,7 @@ def _levels_after(words: str) -> tuple[str, ...]:
     return (f"l{mark[1]}",) if mark else ()
 
 
-_WORD = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_WORD = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _BETWEEN_DTYPES = re.compile(
     r"(?:[\s/,、|;或和及<>]|or\b|and\b|\w{1,12}::|GemmType|(?:Row|Column)Major|ND\b){0,40}", re.ASCII
 )
@@ -145,7 +159,7 @@ _CHIP = re.compile(
     r"|950(?:PR|DT)?(?:_[0-9]{2}[0-9a-z]{2,3})?)(?![0-9A-Za-z])"
     r"|(?<![A-Za-z0-9])(?:(?:atlas[ _]?)?A[235]|ascend ?[39]10|dav[-_](?:2201|3510|c220|c310)|2201|3510|arch(?:22"
     r"|35))(?![0-9A-Za-z])",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 _CHIP_SYNONYMS = {"davc220": "2201", "davc310": "3510", "arch22": "2201", "arch35": "3510"}
 
@@ -203,24 +217,26 @@ def masked(text: str) -> str:
     return text
 
 
+def is_doubted(text: str) -> bool:
+    """Whether it speaks of something that was turned down, or is only supposed."""
+    return says("turned_down", text) or says("supposed", text)
+
+
 def chosen_part(text: str) -> str:
     """The text at the same length, with the clauses about what was not chosen blanked."""
-    if not any(says(mark, text) for mark in ("turns_away", "turned_down", "supposed")):
+    if not (says("turns_away", text) or is_doubted(text)):
         return text
     kept = list(text)
     hidden = masked(text)
     blank_to = 0
     for clause in re.finditer(r"(?:[^,;。()]|,(?=[0-9]))+", hidden):
         start, end = clause.span()
-        if says("turned_down", clause[0]) or says("supposed", clause[0]) or start < blank_to:
+        if is_doubted(clause[0]) or start < blank_to:
             kept[start:end] = " " * (end - start)
         elif turn := pattern("turns_away").search(clause[0]):
             kept[start + turn.start() : end] = " " * (end - start - turn.start())
         else:
             continue
-        # A list, or the consequence of an `if`, runs on to the end of the sentence or bracket.
-        if start >= blank_to and (
-            stop := re.compile(r"[;。()]|\. |\bbut\b|而是|改用|改为|因此|所以|故|\bso\b|$").search(hidden, end)
-        ):
+        if start >= blank_to and (stop := pattern("ends_a_list").search(hidden, end)):
             blank_to = stop.start() - 1
     return "".join(kept)

@@ -15,14 +15,12 @@ LABELS = {
     "目录名",
     "soc": "soc targetsoc socversion chip targetchip target hardware targethardware platform targetplatform device "
     "targetdevice supportedhardware supportedchips computeunit 芯片 目标芯片 目标soc 芯片型号 硬件 目标硬件 支持硬件 "
-    "平台 "
-    "目标平台 硬件平台 支持芯片 运行平台 适用产品 支持的芯片版本 适配硬件",
+    "平台 目标平台 硬件平台 支持芯片 运行平台 适用产品 支持的芯片版本 适配硬件",
     "cores": "cores cubecores aicores corecount aiccorenum 核数 cube核数 aic核数",
     "kind": "kind 算子类型",
     "catlass": "catlass catlassversion catlassrevision catlass版本",
     "range": "shaperange shaperanges shapes sizes dimensions problemsize problemshape supportedshapes shape范围 "
-    "形状范围 维度范围 "
-    "问题规模 规模 支持形状",
+    "形状范围 维度范围 问题规模 规模 支持形状",
     "extension": "level extension extensionlevel 扩展级别",
     "origin": "startfrom 修改起点",
     "arch": "archtag arch architecture targetarchitecture architecturetag 架构 目标架构 架构标签 硬件架构",
@@ -30,8 +28,8 @@ LABELS = {
     "块级矩阵乘",
     "policy": "dispatchpolicy policy mmadpolicy mmaddispatchpolicy blockpolicy pipeline pipelinepolicy dispatch "
     "流水策略 调度策略 分发策略 流水调度策略 dispatch策略 策略",
-    "tiles": "tileshape tileshapes tiles tile tiling tilesize tilesizes 分块 分块大小 切块 tile参数 tile大小 "
-    "tile形状 基本块",
+    "tiles": "tileshape tileshapes tiles tile tiling tilesize tilesizes 分块 分块大小 切块 tile参数 tile大小 tile形状 "
+    "基本块",
     "tile_copy": "tilecopy 搬运组件",
     "epilogue": "blockepilogue epilogue epiloguepolicy epiloguedispatchpolicy epilogueblock 后处理 尾处理 后处理策略 "
     "后处理组件",
@@ -42,11 +40,9 @@ LABELS = {
     "splitk": "splitk splitkfactor splitfactor 切k份数",
     "padding": "padding",
     "kernel": "kernel实例化 kernel kerneltype kernelclass kerneltemplate matmulkernel gemmkernel kernel类型 kernel层 "
-    "kernel模板 "
-    "内核 核函数模板",
+    "kernel模板 内核 核函数模板",
     "parts": "kernel实例化内容 branch branchcontent components componentchain instantiation kernel分支内容 分支内容 "
-    "kernel分支 组件链 "
-    "实例化",
+    "kernel分支 组件链 实例化",
     "example": "example examples referenceexample reference basedon baseexample closestexample sample referencesample "
     "examplepath 参考example 参考样例 参考示例 样例 主要参考 参考 参考实现 复用基础 example路径 参考路径 基础样例",
     "reason": "reason why rationale justification 选型理由 理由 原因 选择理由 依据",
@@ -54,10 +50,10 @@ LABELS = {
     "variant": "variant 组合",
     "condition": "condition conditions when 条件 触发条件 选择条件 适用条件 分支条件 判断条件",
     "workspace": "workspace workspacesize workspacebytes userworkspace workspace大小 工作空间 workspace量级 "
-    "用户workspace",
+    "用户workspace workspace量级来源 workspace设计 工作空间管理",
     "size": "量级 大小来源 size sizeinbytes bytes sizeformula 大小 大小计算 字节数 计算方式",
-    "dtype": "dtype datatype datatypes dtypes inputtype inputtypes inputdtype element elementtype "
-    "数据类型 输入类型 输入数据类型 支持数据类型",
+    "dtype": "dtype datatype datatypes dtypes inputtype inputtypes inputdtype element elementtype 数据类型 输入类型 "
+    "输入数据类型 支持数据类型",
     "types": "dtype组合 types elementtypes operandtypes operands blocktypes 类型 元素类型 数据类型与布局",
     "out": "output outputtype outputdtype out 输出 输出类型 输出数据类型",
     "a_scale": "pertokenscaletype elementpertokenscale",
@@ -104,6 +100,7 @@ HINTS = (
         r"(?:block|cube|mmad|matmul|矩阵乘|中间).{0,3}(?:output|result|stores?|结果|输出)|^intermediate|\(C\)",
         "dtype",
     ),
+    ("range", r"^(?:shape|形状|维度) ?(?:约束|constraints?)?$", "sizes"),
     ("a b", r"operand|左右矩阵|操作数", "dtype"),
     ("dtype", r"^(?:input|输入).{0,6}(?:precision|精度)", "dtype"),
     ("out", r"^(?:output|输出).{0,6}(?:precision|精度)", "dtype"),
@@ -144,15 +141,14 @@ COMPONENT_FIELDS = frozenset(
 # What a table's column holds, compared as labels are.
 COLUMNS = {
     "value": "选用自定义tile choice value selection selected chosen setting used ours thisdesign livevalue content "
-    "thisoperator 设定 选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本设计 本算子 配置 "
-    "选用 选用组件 选定",
+    "thisoperator 设定 选型 选择 取值 值 内容 初版选型 当前样例取值 模板类 本方案 本样例 thissample 本设计 本算子 "
+    "配置 选用 选用组件 选定",
     "component": "component components class 组件 组件名 catlass组件",
     "remark": "why reason reasons rationale note notes remark remarks comment comments description purpose role "
-    "meaning "
-    "source header evidence constraint constraints default 说明 备注 理由 原因 依据 作用 含义 用途 描述 约束 来源 "
-    "头文件 "
-    "参考来源 选型理由 设计影响 默认值 职责 功能",
-    "status": "status decision verdict result outcome conclusion 结论 状态 是否采用 是否采纳 决定 结果 取舍",
+    "meaning source header evidence constraint constraints default 说明 备注 理由 原因 依据 作用 含义 用途 描述 约束 "
+    "来源 头文件 参考来源 选型理由 设计影响 默认值 职责 功能",
+    "status": "status decision verdict result outcome conclusion 结论 状态 是否采用 是否采纳 决定 结果 取舍 supported "
+    "支持 是否支持 支持情况",
     "name": "name tensor parameter param argument variable operand 变量名 参数 参数名 名称 张量 参数名称 张量名 变量",
     "direction": "direction inout io inputoutput class role kind 方向 角色 输入输出 输入输出属性 类别",
     "dtype": "datatype dtype dtypes type element elementtype precision 精度 元素类型 数据类型 类型 支持数据类型",
@@ -179,7 +175,7 @@ CHAPTERS = {
     ),
     "Reference example": (
         "参考example(与模板选型)?|referenceexamples?(andtemplates?(selection|choice)?)?",
-        "example|样例|示例|主要参考|复用基础|参考组件|依据与范围|sample",
+        "(?:example|sample|样例|示例)(?!实现|组装|implementation|assembly)|主要参考|复用基础|参考组件|依据与范围",
     ),
     "TilingKey branches": (
         "tilingkey分支(设计)?|tilingkeybranch(es|ing|design)?",
@@ -208,38 +204,34 @@ PATTERNS = {
     "aside": r"\b(?:rivals?|alternatives?|rejected|considered|baselines?|compar\w+|versus|vs|history|change ?log"
     r"|future|later|extensibility|not (?:chosen|used|selected)|why not|pitfalls?|mistakes?|faq|candidates?|prior"
     r"|previous|non-goals?|out of scope|open (?:questions|issues)|related work|experiments?|glossary|unsupported"
-    r"|tuning (?:log|record|runs?)|wrong|invalid)\b"
-    r"|非目标|不支持的|开放问题|待讨论|相关工作|术语|(?:调优|实验|尝试)记录"
-    r"|备选|候选|对比|比较|落选|未采|不采|未选|不选|否决|放弃|弃用|废弃|基线|标杆|现状|历史|变更|修订|修改记录|后续"
-    r"|未来|展望"
-    r"|为(?:什么|何)不|扩展性|反例|常见问题|常见错误|错误示|原方案|旧方案|原实现|替代",
+    r"|tuning (?:log|record|runs?)|wrong|invalid)\b|非目标|不支持的|开放问题|待讨论|相关工作|术语|(?:调优|实验"
+    r"|尝试)记录|备选|候选|对比|比较|落选|未采|不采|未选|不选|否决|放弃|弃用|废弃|基线|标杆|现状|历史|变更|修订"
+    r"|修改记录|后续|未来|展望|为(?:什么|何)不|扩展性|反例|常见问题|常见错误|错误示|原方案|旧方案|原实现|替代",
     # What follows one of these in a clause is not chosen.
     "turns_away": r"\b(?:not|never|no|without|instead of|rather than|unlike|than|avoids?|replaces?|versus|vs|formerly"
-    r"|lacks?"
-    r"|fall(?:s|ing)? ?back|later|cannot)\b|n't\b|而非|而不|不是|不直接|不可|不能|不再|不用|不使用|不采|不选|不走"
-    r"|不需|不依赖|不涉及"
-    r"|不照搬|未使用|未采|无需|没有|缺少|并无|禁止|避免|替代|取代|代替|相比|区别于|不同于|后续|备选|退路|回退|阶段换"
-    r"|原为|原先",
+    r"|lacks?|fall(?:s|ing)? ?back|later|cannot)\b|n't\b|而非|而不|不是|不直接|不可|不能|不再|不用|不使用|不采|不选"
+    r"|不走|不需|不依赖|不涉及|不照搬|未使用|未采|无需|没有|缺少|并无|禁止|避免|替代|取代|代替|相比|区别于|不同于|后续"
+    r"|备选|退路|回退|阶段换|原为|原先",
     # A clause that holds one of these is about something that was not chosen.
     "turned_down": r"\b(?:rejected|dropped|discarded|withdrawn|abandoned|ruled out|considered|tried|baseline"
-    r"|alternative"
-    r"|unsuitable|deprecated|earlier|previous(?:ly)?|originally|draft|(?:is|are|was|were|does|do|did) not(?! need))\b"
-    r"|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不适用|不适合|不可行|不存在|不支持|不满足|撤回"
-    r"|否决|放弃|弃用|已废"
-    r"|排除|曾|基线|标杆|旧版|初稿|(?<![不未])(?<!不会)(?:超出|超过|溢出|越界)|放不下|❌",
+    r"|alternative|unsuitable|deprecated|earlier|previous(?:ly)?|originally|draft|(?:is|are|was|were|does|do"
+    r"|did) not(?! need))\b|(?<!not )(?<!no )\b(?:overflow|exceed)|不采纳|不采用$|未采用$|不做"
+    r"|不[可能]?(?:直接)?[使复]用 *$|cannot be (?:re)?used|不适用|不适合|不可行|不存在|不支持|不满足|撤回|否决|放弃"
+    r"|弃用|已废|排除|曾|基线|标杆|旧版|初稿|(?<![不未])(?<!不会)(?:超出|超过|溢出|越界)|放不下|❌",
+    # What was not chosen, or the consequence of an `if`, runs on up to one of these.
+    "ends_a_list": r"[;。()]|\. |\bbut\b|而是|改用|改为|因此|所以|故|\bso\b|$",
     # A label with one of these gives a bound, a share, or what someone else does.
-    "not_a_choice": r"\b(?:max\w*|min\w*|limits?|largest|usage|per core|each core|system|default|old|other|also|similar"
-    r"|related|test\w*|why|bug|repeat|ub|example [0-9]+|happens)\b|最[大小多]|[上下]限|占用|[每单]个?核|系统|默认"
-    r"|原有|旧|其[他它]|类似|相关|另见|测试|为什么",
-    "a_share": r"\b(?:per|each|every|of which|plus|additional|further|another|saves?|less|more)\b|每|单个?核|其中|另|再"
-    r"|节省|减少",
+    "not_a_choice": r"\b(?:max\w*|min\w*|limits?|largest|usage|per core|each core|system|default|old|other|also"
+    r"|similar|related|test\w*|why|bug|repeat|ub|example [0-9]+|happens)\b|最[大小多]|[上下]限|占用|[每单]个?核|系统"
+    r"|默认|原有|旧|其[他它]|类似|相关|另见|测试|为什么",
+    "a_share": r"\b(?:per|each|every|of which|plus|additional|further|another|saves?|less|more)\b|每|单个?核|其中|另"
+    r"|再|节省|减少",
     "failed": r"\b(?:fail(?:s|ed)?|overflows|(?:does|did) not (?:compile|fit))\b|失败|报错|(?<![不未无])(?<!不会)溢出"
     r"|放不下",
-    "verdict": r"^\W*(?:rejected|withdrawn|not (?:chosen|selected)|alternative|fallback|不采[纳用]|未采用|已?撤回"
-    r"|否决|放弃|备选)",
-    "supposed": r"\b(?:if|would|could|can|may|might|e\.g|for (?:example|instance)|such as|suppose|try)\b"
-    r"|如果|若|假设|假如|例如|比如|譬如|(?<![例比假])如(?![下上表图前])|可以|可选|可改|可换|可用|也可|亦可|可考虑"
-    r"|尝试|试一?下",
+    "verdict": r"^\W*(?:rejected|withdrawn|not (?:chosen|selected)|alternative|fallback|不采[纳用]|未采用|已?撤回|否决"
+    r"|放弃|备选)",
+    "supposed": r"\b(?:if|would|could|can|may|might|e\.g|for (?:example|instance)|such as|suppose|try)\b|如果|若|假设"
+    r"|假如|例如|比如|譬如|(?<![例比假])如(?![下上表图前])|可以|可选|可改|可换|可用|也可|亦可|可考虑|[尝再]试|试一?下",
     "conditional": r"\b(?:if|e\.g|for (?:example|instance)|could|would)\b|如果|若|假设|例如|比如|可改|也可",
     "also_selects": r"选型[与及和]|[与及和]选型|selection and|and selection",
     "settles_keys": r"\d|不涉及|无|单一|唯一|一个|\b(?:no|none|not|single|one)\b",
@@ -247,13 +239,13 @@ PATTERNS = {
     "of_workspace": r"^.{1,12}$|workspace|工作空间|^[^ ]{0,24} ?[=*×]|^max",
     "slots": r"槽位|\bslots?\b|epilogue|后处理",
     "system": r"system|系统|框架",
-    "chooses": r"\b(?:uses?|using|used|selects?|selected|chooses?|chosen?|picks?|reuses?|built|assembl\w+|instantiat\w+"
-    r"|runs?|with|takes?|(?:specialised|specialized) for|scheduled by|applies|decides|(?:done|handled|computed"
-    r"|driven) by)\b|由.{4,90}(?:完成|负责)|采用|使用|选用|选择|选定|复用|基于|传给|交给|组装|搭配|配合|沿用",
+    "chooses": r"\b(?:uses?|using|used|selects?|selected|chooses?|chosen?|picks?|reuses?|built|assembl\w+"
+    r"|instantiat\w+|runs?|with|takes?|(?:specialised|specialized) for|scheduled by|applies|decides|(?:done|handled"
+    r"|computed|driven) by)\b|由.{4,90}(?:完成|负责)|采用|使用|选用|选择|选定|复用|基于|传给|交给|组装|搭配|配合|沿用",
     "either": r"\bor\b|或|之一",
-    "new": r"\b(?:new|custom|our own|in-house|project-local|to be (?:written|added|implemented)|to add|contract"
-    r"|self-written|hand-written|derived|proposed)\b|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生"
-    r"|契约|改写|🔧|粒度 ?[AB]",
+    "new": r"(?<!无需)(?<!不需要)(?<!没有)(?<![无非])(?<!\bno )(?<!\bnot )(?:\b(?:new|custom|our own|in-house"
+    r"|project-local|to be (?:written|added|implemented)|to add|contract|self-written|hand-written|derived|proposed)\b"
+    r"|新增|新建|新写|新组件|自定义|自有|自研|定制|待开发|待实现|派生|契约|改写|🔧|粒度 ?[AB])",
     "second_pass": r"second (?:pass|op|kernel|launch)|separate (?:pass|op|kernel|launch)|第二个 ?(?:kernel|算子)"
     r"|单独的|独立的|二次下发",
     "store_relu": r"relu ?(?:flag|enable|开关)|enable_?relu|随路 ?relu|fixpipe.{0,20}relu",
@@ -266,17 +258,24 @@ PATTERNS = {
     "reused": r"\b(?:reused?|stock|existing|built-in|as is)\b|复用|现成|已有|✅",
     "ported": r"\bport(?:ed|ing)?\b|\badapted\b|\bmigrat|迁移|移植|改写|适配到|仅参考|思路",
     "cites": r"\b(?:based on|refer\w*|follows?|following|starts? from|starting (?:from|point)|model+ed on|closest"
-    r"|derived from"
-    r"|(?:adapted|copied) from|copies|template)\b|[改源]自|参考|基于|参照|依据|仿照|起点|复用|为(?:基础|蓝本|模板)",
-    "own_folder": r"\b(?:will|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于|存放|提交|合入"
-    r"|本样例|待分配|目录",
+    r"|derived from|(?:adapted|copied) from|copies|template)\b|[改源]自|参考|基于|参照|依据|仿照|起点|复用|为(?:基础"
+    r"|蓝本|模板)",
+    "own_folder": r"\b(?:will|is in|located|deliver\w*|lives?|placed?|goes|add(?:s|ed)?)\b|交付|落仓|放在|放置|位于"
+    r"|存放|提交|合入|本样例|待分配|目录",
     "supported": r"^(?:√|✓|✔|✅|☑|是|支持|yes\b|y$|supported)",
-    "unsupported": r"^(?:×|✗|✘|❌|x$|否|no\b|n$|-+$|—|n/a)|不支持|不做|暂不|不涉及|未支持|unsupported"
-    r"|not (?:supported|planned)",
-    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b"
-    r"|(?:\bcomputes|\bimplements?| = ).{0,60}\b(?:on|for) (?:the |an? )?(?:ascend|atlas)"
-    r"|面向|目标|运行在|运行于|部署在|适配"
-    r"|在.{3,32}上(?:实现|运行|计算|执行|完成|支持|开发)|(?:^|[,;])(?:仅|只)?支持|^supports\b",
+    "unsupported": r"^(?:×|✗|✘|❌|x$|否|no\b|n$|-+$|—|n/a)|不支持|不做|暂不|不涉及|未支持|unsupported|not (?:supported"
+    r"|planned)",
+    "runs_on": r"\b(?:targets?|targeting|runs? on|for the|deployed on)\b|(?:\bcomputes|\bimplements?"
+    r"| = ).{0,60}\b(?:on|for) (?:the |an? )?(?:ascend|atlas|A[235]\b|9[15]0)|面向|目标|运行在|运行于|部署在|适配"
+    r"|在.{3,32}上(?:实现|运行|计算|执行|完成|支持|开发)|(?:^|[,;])(?:仅|只)?(?:支持|适用于)|^supports\b",
+    # Three numbers after one of these are a problem's shape, a count of bytes or a set of sizes.
+    "no_tile": r"problem|(?<!tile)(?<!tile )shape (?:为|is)|问题|规模|容量|占用|上限|bytes|∈ ?$",
+    "as_l1": r"^ ?(?:同|与|=|same as)? ?L1\w*(?: ?tile\w*)? ?(?:相同|一致)?$",
+    "no_workspace": r"^(?:void|none|null|n/a|not (?:needed|used|required)|no|无需?|不(?:需要|使用|分配|涉及)"
+    r"|没有)(?: ?(?:用户|user|GM)? ?(?:workspace|工作空间)(?: is)?)?(?: (?:needed|required|used))? ?(?:$|[,;:(。.—-])",
+    # No workspace apart from what is sized elsewhere.
+    "beyond_a_size": r"额外|之外|\b(?:extra|additional)\b|\bM ?[×x*·] ?N\b",
+    "one_stage": r"L[01][AB]_?STAGES[^。;|\n]{0,24}?(?:取|为|=|is) ?1\b|L[01][AB]?.{0,6}(?:单缓冲|single.buffer)",
     "same": r"^(?:同|same|ditto|as above|〃|↑)",
     "nothing": r"^(?:void|none|no\b|null|n/a|not (?:needed|used|required)|无|不需要|不使用|不分配|不涉及|没有)",
     "output": r"\bout(?:put|tensor)?s?\b|\bresult\b|输出|出参|结果",
@@ -293,26 +292,24 @@ PATTERNS = {
 
 # Names that stand for a role in a selection table, whether or not catlass has a class of that name.
 ROLE_NAMES = frozenset(
-    {
-        "TileShape",
-        "TileCopy",
-        "TileMmad",
-        "EpilogueTileCopy",
-        "EpilogueTileSwizzle",
-        "TileScheduler",
-        "TileElemWiseEpilogue",
-    }
-    | {
-        "MatmulAdapter",
-        "GemmShape",
-        "GemmType",
-        "GemmCoord",
-        "MatrixShape",
-        "BlockScheduler",
-        "TilingKey",
-        "TilingData",
-    }
-    | {"AscendC", "FixPipe", "SplitK", "StreamK", "PingPong", "ReLU", "SiLU", "GeLU", "SwiGLU", "MatMul", "LayerNorm"}
+    (
+        *("TileShape", "TileCopy", "TileMmad", "TileScheduler", "TileElemWiseEpilogue", "BlockScheduler"),
+        *("EpilogueTileCopy", "EpilogueTileSwizzle", "MatmulAdapter", "TilingKey", "TilingData"),
+        *("GemmShape", "GemmType", "GemmCoord", "MatrixShape"),
+        *(
+            "AscendC",
+            "FixPipe",
+            "SplitK",
+            "StreamK",
+            "PingPong",
+            "ReLU",
+            "SiLU",
+            "GeLU",
+            "SwiGLU",
+            "MatMul",
+            "LayerNorm",
+        ),
+    )
 )
 # How catlass names each kind of class. It tells what a name that catlass lacks was meant to be.
 NAME_FORMS = {
@@ -324,6 +321,8 @@ NAME_FORMS = {
     "tile": r"Copy(?:G[Mm]|U[Bb]|L[01])\w+|Tile(?:Config|Iterator)",
     "kernel": r"(?:Gemm|BatchGemm|Conv)Template",
 }
+# The operator's own class and its helpers, which are named after the operator as a kernel would be.
+HOST_CLASS = r"^(?:Catlass|Launch|Run|Tiling)|(?:Tiling|Data|Launch(?:er)?|Host|Args|Arguments|Config|Op|Entry|Impl)$"
 NAMESPACES = {"Kernel": "kernel", "Arch": "arch", "Tile": "epilogue_tile", "Block": "block"}
 CATLASS_NAMESPACES = frozenset({*NAMESPACES, "Catlass", "Gemm", "Gemv", "Conv", "Epilogue", "Fusion", "Device"})
 # False names that guides and blog posts spread, or that a release changed, and the classes that do the job.

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
 
@@ -112,6 +113,38 @@ def test_sarif(cli):
         "artifactLocation": {"uri": "my%20design.md"},
         "region": {"startLine": L1_LINE},
     }
+
+
+def closed(**properties):
+    """An object with exactly these members, as SARIF allows no others than its own."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def listed(items):
+    return {"type": "array", "items": items, "minItems": 1, "uniqueItems": True}
+
+
+def test_sarif_has_the_structure_that_code_scanning_requires(cli):
+    words = {"type": "string", "minLength": 1}
+    message = closed(text=words)
+    rule = closed(id=words, shortDescription=message, fullDescription=message, help=message)
+    place = closed(
+        artifactLocation=closed(uri={"type": "string", "pattern": r"^[A-Za-z0-9/:%._~-]+$"}),
+        region=closed(startLine={"type": "integer", "minimum": 1}),
+    )
+    result = closed(
+        ruleId=words,
+        level={"enum": ["error", "warning", "note"]},
+        message=message,
+        locations=listed(closed(physicalLocation=place)),
+    )
+    run = closed(tool=closed(driver=closed(name=words, version=words, rules=listed(rule))), results=listed(result))
+    paths = save("设计 一.md", WRONG), save("notes.md", "# Notes"), "missing.md"
+    log = json.loads(cli("lint", *paths, "--format", "sarif").out)
+    jsonschema.validate(log, closed(**{"$schema": words}, version={"const": "2.1.0"}, runs=listed(run)))
+    [run] = log["runs"]
+    described = {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    assert described == {result["ruleId"] for result in run["results"]} == {"tile-limits", "not-checked", "bad-input"}
 
 
 def test_control_characters_do_not_reach_the_terminal(cli):

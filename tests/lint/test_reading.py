@@ -235,7 +235,8 @@ def test_only_a_verdict_in_the_remark_undoes_a_row(read, remark, is_chosen):
     [
         ("DispatchPolicy", "Pingpong<true>", "MmadAtlasA2Pingpong"),
         ("DispatchPolicy", "PingpongBias", "MmadAtlasA2PingpongBias"),
-        ("DispatchPolicy", "FullLoadA", None),
+        ("DispatchPolicy", "FullLoadA", "MmadAtlasA2FullLoadA"),
+        ("DispatchPolicy", "Pingpong 双缓冲", None),
         ("Epilogue", "ElemWiseNoSource", "EpilogueAtlasA2ElemWiseNoSource"),
         ("Scheduler", "IdentityBlockSwizzle<3, 0>", None),
     ],

@@ -34,7 +34,7 @@ def citations(document: Document) -> list[Citation]:
     paths = [Statement((), line.text, line.line, (), (), line.text, False) for line in document.lines]
     cited: dict[str, Citation] = {}
     for said in (*document.said("example"), *(path for path in paths if "examples/" in path.text)):
-        for name in () if "cutlass" in said.text.lower() else _names(said, catalog):
+        for name in _names(said, catalog):
             numbered = (catalog.examples[full] for full in catalog.examples if full.startswith(f"{name}_"))
             example = next(numbered, None) if name.isdigit() else catalog.find_example(name)
             cited.setdefault(name, Citation(name, example, said.line, bool(said.fields), said.remark))
@@ -42,7 +42,7 @@ def citations(document: Document) -> list[Citation]:
 
 
 def _names(said: Statement, catalog: Catalog) -> list[str]:
-    text = chosen_part(said.text)
+    text = chosen_part(re.sub(r"(?is)(?:^|;)[^;]*cutlass.*", "", said.text))
     is_about_examples = said.labelled or (
         said.fields and (re.search("(?i)example|sample|样例", text) or is_under("Reference example", said.titles[-1:]))
     )
@@ -55,7 +55,7 @@ def _names(said: Statement, catalog: Catalog) -> list[str]:
     if said.fields and not names:
         names = [f"{int(before or after):02}" for before, after in re.findall(_NUMBER, text, re.ASCII)]
     if said.labelled and not names:
-        unnumbered = re.findall(r"examples/([a-z]\w*)/?(?![\w/.])", text, re.ASCII)
+        unnumbered = re.findall(r"(?:examples|experimental/[a-z]+)/([a-z]\w*)/?(?![\w/.])", text, re.ASCII)
         names = [name for name in unnumbered if not any(h.startswith(f"examples/{name}/") for h in catalog.headers)]
     return names
 
@@ -68,7 +68,7 @@ def example_findings(document: Document, cited: list[Citation]) -> Iterator[Find
         if example is None and not _is_own_folder(document, citation):
             fix = None if name.isdigit() else did_you_mean(nearest(name, examples, 2))
             yield found(UNKNOWN_EXAMPLE, citation.line, f"This catlass has no example {name}.", fix, is_sure=is_sure)
-        elif example and citation.is_reference and not name.isdigit():
+        elif example and citation.is_reference and "_" in name and name[0].isdigit():
             is_renumbered = example.folder.startswith("examples/") and example.name.lower() != name.lower()
             message = f"This catlass has no examples/{name}; it has {example.folder}."
             yield found(UNKNOWN_EXAMPLE, citation.line, message, is_sure=is_sure and is_renumbered)
@@ -76,9 +76,11 @@ def example_findings(document: Document, cited: list[Citation]) -> Iterator[Find
 
 def _is_own_folder(document: Document, citation: Citation) -> bool:
     """Designs for catlass itself name the folder that they will have."""
-    if says("new", re.sub("(?i)derived from", "", citation.remark)) and not document.claims_the_template:
+    clauses = re.split(r"[,;()。]", citation.remark)
+    words = ",".join(clause for clause in clauses if citation.name in clause or "examples/" not in clause)
+    if says("new", re.sub("(?i)derived from", "", words)) and not document.claims_the_template:
         return True
-    if citation.is_reference and (document.claims_the_template or says("cites", citation.remark)):
+    if citation.is_reference and (document.claims_the_template or says("cites", words)):
         return False
     title = spelling_key(citation.name.partition("_")[2] or citation.name)
-    return says("own_folder", citation.remark) or title in spelling_key(document.title)
+    return says("own_folder", words) or title in spelling_key(document.title)

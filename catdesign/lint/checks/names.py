@@ -38,7 +38,7 @@ def _real_names(mention: Mention, catalog: Catalog) -> list[str]:
 
 def _fills_a_gap(mention: Mention, document: Document) -> bool:
     """The design needs a part of this kind, and names no other."""
-    field = {"epilogue_policy": "epilogue"}.get(mention.kind, mention.kind)
+    field = mention.field
     chosen = {fact.field for fact in document.facts if fact.value != VOID and mention.name not in str(fact.value)}
     has_epilogue = not chosen.isdisjoint(("epilogue", "epilogue_tile"))
     return field not in chosen and (field in ("policy", "scheduler") or (field.startswith("epilogue") and has_epilogue))

@@ -22,6 +22,7 @@ def _stated(text: str, label: str) -> "Expr | None":
     head = re.split(
         r"[;。]|,(?!\d{3})(?![^()]*\))|(?<=[\w)]) ?\((?=[^ -~]|[a-z]+ [a-z])|(?<=bytes)|(?<=字节)|\. ", text, maxsplit=1
     )[0]
+    head = re.sub(r" ?个 ?([A-Za-z]\w*).*", r" * sizeof(\1)", head, flags=re.ASCII)
     expr = read_expression(re.sub(r"^[\w ]+=(?!=)", "", head).partition("=")[0])
     # A bare `M * N` may count elements.
     counts_bytes = re.search(r"(?i)\d|sizeof|byte|字节", f"{head} {label}")
