@@ -12,7 +12,7 @@ from catdesign.core.findings import Finding
 from catdesign.core.text import Language, Text, printable
 from catdesign.document.export import design_json
 from catdesign.document.names import file_names
-from catdesign.document.wording import estimate_label, shape_label, word
+from catdesign.document.wording import estimate_at_shape, word
 
 _COLOURS = {0: "green", 1: "yellow", 2: "red"}
 _DONE = {
@@ -24,7 +24,6 @@ _DONE = {
 # The results that an interview can end with.
 _RESULTS_IN_CHINESE = {"written": "已生成", "up to date": "已是最新", "left alone": "未覆盖"}
 _KEY, _KEY_IF = Text("key {key}", "TilingKey {key}"), Text("key {key} if {condition}", "TilingKey {key}（{condition}）")
-_AT_SHAPE = Text("{estimate} at {shape}", "{shape}：{estimate}")
 
 
 def print_entries(outcomes: Iterable[Outcome], run: Run) -> int:
@@ -97,7 +96,7 @@ def _print_summary(design: Design, outcome: Outcome) -> None:
         key = (_KEY_IF if branch.condition else _KEY).fill(key=branch.tiling_key, condition=branch.condition)
         lines.append(f"  {key.say(language)}: {branch.choice.kernel_and_tiles}")
         if branch.timing:
-            estimate = _AT_SHAPE.fill(estimate=estimate_label(branch.timing), shape=shape_label(branch.timing.shape))
+            estimate = estimate_at_shape(branch.timing)
             lines.append(f"    {estimate.say(language)}")
     lines += [f"  {_DONE[change.action].say(language)} {change.path}" for change in outcome.changes]
     print_lines("\n".join(lines))

@@ -59,6 +59,12 @@ def estimate_label(timing: Timing) -> Text:
     return word("estimated_time", time=time, error=f"{timing.error:.0%}")
 
 
+def estimate_at_shape(timing: Timing) -> Text:
+    return Text("{estimate} at {shape}", "{shape}：{estimate}").fill(
+        estimate=estimate_label(timing), shape=shape_label(timing.shape)
+    )
+
+
 def catlass_label(catlass: Provenance) -> Text:
     """Which catlass, without its path."""
     label = neutral(catlass.revision) if catlass.revision else word("unknown_revision")

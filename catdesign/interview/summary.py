@@ -5,12 +5,11 @@ from typing import Any
 
 from catdesign.core.design import Design
 from catdesign.core.text import Text, neutral, printable
-from catdesign.document.wording import estimate_label, shape_label, word
+from catdesign.document.wording import estimate_at_shape, word
 from catdesign.interview.saving import stated
 from catdesign.request.answers import Answers
 
 MAX_BRANCHES_SHOWN = 8
-_AT_SHAPE = Text("{estimate} at {shape}", "{shape}：{estimate}")
 _MORE = Text("and {count} more", "另有 {count} 个分支")
 
 
@@ -34,8 +33,7 @@ def design_rows(design: Design) -> Iterator[tuple[Text, Text]]:
         condition = f"{branch.condition}: " if branch.condition else ""
         yield neutral(f"TilingKey {branch.tiling_key}"), neutral(condition + branch.choice.kernel_and_tiles)
         if branch.timing:
-            estimate, shape = estimate_label(branch.timing), shape_label(branch.timing.shape)
-            yield neutral(""), _AT_SHAPE.fill(estimate=estimate, shape=shape)
+            yield neutral(""), estimate_at_shape(branch.timing)
     if len(design.branches) > MAX_BRANCHES_SHOWN:
         yield neutral(""), _MORE.fill(count=len(design.branches) - MAX_BRANCHES_SHOWN)
     for finding in design.findings:
