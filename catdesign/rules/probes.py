@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from catdesign.core.design import Probe
 from catdesign.core.expr import evaluate
 from catdesign.core.geometry import Span, round_up
-from catdesign.core.problem import Shape
+from catdesign.core.problem import Group, Shape
 from catdesign.core.text import Text, sentences
 from catdesign.rules.checks import Subject
 from catdesign.rules.guards import guards_of
@@ -20,6 +20,7 @@ _WHOLE = Text("Whole tiles along the ranged dimensions.", "可变维度恰为整
 _TAILS = Text("A tail tile along each ranged dimension.", "每个可变维度都有尾块。")
 _EMPTY_GROUP = Text("Make the groups uneven, and one empty.", "各组大小不等，且包含空分组。")
 _UNEVEN_GROUPS = Text("Make the groups uneven.", "各组大小不等。")
+_ONE_GROUP = Text("Give all rows to the last group.", "把所有行都放在最后一个分组。")
 
 
 def _within(size: int, span: Span) -> int:
@@ -63,14 +64,21 @@ def _with_whole_n(shape: Shape, span: Span, multiple: int) -> Shape:
     return {**shape, "n": above if span.holds(above) else above - multiple}
 
 
+def _with_groups(purpose: Text, group: Group | None) -> Text | None:
+    """Tiles are cut within each group, so a total of whole tiles gives whole tiles only if one group has it all."""
+    if group is None:
+        return purpose
+    if group.axis == "m":
+        return sentences([purpose, _ONE_GROUP if purpose is _WHOLE else _EMPTY_GROUP])
+    return None if purpose is _WHOLE else sentences([purpose, _UNEVEN_GROUPS])
+
+
 def probes(subject: Subject, typical: Shape, n_multiple: int) -> tuple[Probe, ...]:
     """Shapes that host tiling rejects are left out."""
-    group = subject.problem.group
-    split = None if group is None else _EMPTY_GROUP if group.axis == "m" else _UNEVEN_GROUPS
     found: dict[tuple[int, ...], Probe] = {}
     widths = subject.problem.dims["n"]
     for wanted, purpose in _shapes(subject, typical):
-        shape = _with_whole_n(wanted, widths, n_multiple)
-        if widths.holds(shape["n"]) and _is_in_domain(subject, shape):
-            found.setdefault(tuple(shape.values()), Probe(shape, sentences([purpose, split])))
+        shape, text = _with_whole_n(wanted, widths, n_multiple), _with_groups(purpose, subject.problem.group)
+        if text and widths.holds(shape["n"]) and _is_in_domain(subject, shape):
+            found.setdefault(tuple(shape.values()), Probe(shape, text))
     return tuple(found.values())

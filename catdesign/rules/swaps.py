@@ -9,10 +9,11 @@ from catdesign.rules.selection import Selection
 _RETILE = Swap(
     "L1TileShape, L0TileShape",
     Text("Any tile that `catdesign tune` lists.", "`catdesign tune` 列出的任一切块。"),
-    Text(
-        "It must fit the buffers; the compute length and the workspace follow the tile.",
-        "须满足各级 Buffer 容量；computeLength 和 Workspace 随切块变化。",
-    ),
+    Text("It must fit the buffers.", "须满足各级 Buffer 容量。"),
+)
+_RESIZE = Text(
+    "It must fit the buffers. Generate again with `pin`: the epilogue's sizes and the workspace may follow the tile.",
+    "须满足各级 Buffer 容量。Epilogue 的各项大小和 Workspace 可能随切块变化，请用 `pin` 重新生成。",
 )
 _RESWIZZLE = Swap(
     "BlockScheduler",
@@ -37,7 +38,8 @@ def swaps(selections: Sequence[Selection]) -> Iterator[Swap]:
     picks = [pick for selection in selections for pick in selection.picks]
     recipes = [pick.ranking.option.recipe for pick in picks]
     if any(recipe.retile for recipe in recipes):
-        yield _RETILE
+        has_more = any(recipe.kernel.epilogues or recipe.kernel.workspace != "0" for recipe in recipes)
+        yield Swap(*_RETILE[:2], _RESIZE) if has_more else _RETILE
     if any(recipe.scheduler and not recipe.swizzle for recipe in recipes):
         yield _RESWIZZLE
     used = {recipe.kernel.name for recipe in recipes}

@@ -168,3 +168,13 @@ def test_lint_judges_the_convention_only_where_it_is_stated(kernel, described, i
 def test_a_second_pass_over_free_groups_has_room_for_all_of_them():
     [branch] = designed(f"{A2} {FREE} formula=gelu_tanh(a@b)").branches
     assert branch.workspace.bytes == 8 * 2048 * 4096 * 2
+
+
+def test_a_test_shape_claims_whole_tiles_only_within_one_group():
+    def whole_tile_probes(words):
+        texts = (probe[1].en for branch in designed(words).branches for probe in branch.probes)
+        return {text for text in texts if "Whole tiles" in text}
+
+    [by_rows] = whole_tile_probes(f"{A2} {BY_M} shape.m=1..16384")
+    assert "all rows to the last group" in by_rows
+    assert not whole_tile_probes(f"{A2} {BY_K} a.layout=col shape.k=100..16384")

@@ -238,3 +238,8 @@ def test_a_request_is_refused_or_its_design_computes_the_formula(soc, dtype, lay
         return
     plan = plan_for(branch.problem, branch.choice, catalog())
     assert execute(plan, dict(zip("mnk", sizes, strict=True)), request.target.core_counts[0]).matches
+
+
+def test_retiling_speaks_of_a_workspace_only_where_there_is_one():
+    plain, fused = (designed(shaped(2048, 4096, 1024, formula=f)).swaps[0][2].en for f in ("a @ b", "silu(a @ b)"))
+    assert ("workspace" in plain, "workspace" in fused) == (False, True)
